@@ -1,0 +1,1 @@
+"""Whatever is worked out from a finished clustering."""

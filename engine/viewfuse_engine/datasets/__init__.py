@@ -1,0 +1,1 @@
+"""Views, the data set, and how files become them."""

@@ -1,0 +1,40 @@
+"""Views joined on their samples."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from viewfuse_engine import stored
+from viewfuse_engine.arrays import Ints
+from viewfuse_engine.datasets.view import View
+
+
+@stored.storable("reference")
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """Known labels, for scoring only. `codes` index `classes`, with -1 where a sample has none."""
+
+    codes: Ints
+    classes: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    ids: pa.Array
+    views: list[View]
+    reference: Reference | None = None
+    # Columns that are profiled per cluster but never fitted.
+    described: View | None = None
+
+    def save(self, folder: Path) -> None:
+        pq.write_table(pa.table({"id": self.ids}), folder / "ids.parquet", use_dictionary=False)
+        stored.save(
+            {"views": self.views, "reference": self.reference, "described": self.described}, folder, "data"
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> "Dataset":
+        ids = pq.ParquetFile(folder / "ids.parquet").read()["id"].combine_chunks()
+        return cls(ids, **stored.load(folder, "data"))

@@ -1,0 +1,1 @@
+"""Scaling, encoding and reduction: fitted once, stored with the model, reused by predict."""
