@@ -1,0 +1,134 @@
+"""Scales the numeric columns of a dense view."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from viewfuse_engine.arrays import Floats, Ints
+from viewfuse_engine.stored import storable
+
+# `own-units`: any column may change its unit or origin with no effect. `one-unit`: the columns' sizes are
+# comparable, so a column that varies more counts for more. `z-scores`: nothing but mean 0 and variance 1.
+Scaling = Literal["own-units", "one-unit", "z-scores"]
+
+# Past this skewness a column is an amount, such as spending, and is compared by ratios.
+SKEWED = 1.5
+# Values further than this many ranges outside the bulk of a column are pulled in.
+FENCE = 2.0
+
+
+@storable("numbers")
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """Clips `columns` (all, if None) and measures them from `origin` in `unit`s, in the data's precision.
+
+    It then takes square roots, or the asinh of the `amounts` columns, fills missing cells and scales.
+    """
+
+    columns: Ints | None
+    low: Floats
+    high: Floats
+    origin: Floats
+    unit: Floats
+    root: bool
+    amounts: Ints
+    fill: Floats
+    centre: Floats
+    factor: Floats
+
+    def apply(self, data: Floats) -> Floats:
+        values = self.measure(data)
+        if (missing := np.isnan(values)).any():
+            np.copyto(values, self.fill, where=missing)
+        values -= self.centre
+        values *= self.factor
+        return values
+
+    def measure(self, data: Floats) -> Floats:
+        data = data if self.columns is None else data.take(self.columns, axis=1)
+        values = np.maximum(data, self.low)
+        np.minimum(values, self.high, out=values)
+        values -= self.origin
+        values /= self.unit
+        values = values.astype(np.float32, copy=False)
+        if self.root:
+            np.sqrt(values, out=values)
+        if len(self.amounts):
+            values[:, self.amounts] = np.arcsinh(values[:, self.amounts])
+        return values
+
+    def names(self, names: list[str]) -> list[str]:
+        return names if self.columns is None else [names[j] for j in self.columns]
+
+
+def fit_numbers(sample: Floats, columns: Ints, scaling: Scaling, non_negative: bool) -> Numbers:
+    """Columns that do not vary are dropped. The result is centred, unless it is to be non-negative."""
+    ordered = np.ascontiguousarray(sample.T[columns])
+    ordered.sort(axis=1)
+    counts = len(sample) - np.isnan(ordered).sum(axis=1)
+    varies = ordered[:, 0] < ordered[np.arange(len(columns)), counts - 1]
+    if not varies.all():
+        columns, ordered, counts = columns[varies], ordered[varies], counts[varies]
+    least, low, high = _bounds(ordered, counts)
+    root = scaling == "one-unit" and bool((least >= 0).all())
+    if root:
+        low = origin = np.zeros_like(least)
+    else:
+        origin = np.minimum(least, 0) if non_negative and scaling == "one-unit" else least
+        low = origin if non_negative else low
+    unit = high - origin
+    amounts = np.empty(0, int)
+    if scaling == "own-units":
+        amounts, typical = _amounts((np.clip(ordered.T, low, high) - origin) / unit)
+        unit[amounts] *= typical
+
+    # Single precision is faster, and is enough unless the data needs double or its range would overflow.
+    single = sample.dtype == np.float32 and bool(
+        np.all((np.abs(origin) + high - low < 1e37) & (unit > 1e-37))
+    )
+    low, high, origin, unit = np.array([low, high, origin, unit], np.float32 if single else np.float64)
+    kept = None if len(columns) == sample.shape[1] else columns
+    zeros = np.zeros(len(columns), np.float32)
+    mean, spread = _moments(
+        Numbers(kept, low, high, origin, unit, root, amounts, zeros, zeros, zeros).measure(sample)
+    )
+    factor = 1 / spread
+    if scaling == "one-unit" and len(columns):
+        # Halfway between raw values and z-scores: the spread of a column becomes the root of what it was.
+        raw = spread * (np.sqrt(unit) if root else unit).astype(np.float64)
+        factor *= np.sqrt(raw / raw.max())
+    centre = zeros if non_negative else mean
+    return Numbers(kept, low, high, origin, unit, root, amounts, mean, centre, factor.astype(np.float32))
+
+
+def _bounds(ordered: Floats, counts: Ints) -> tuple[Floats, Floats, Floats]:
+    """For each row of sorted values: the least one that is no outlier, and the fences."""
+
+    def at(position: Ints) -> Floats:
+        return np.clip(ordered[np.arange(len(ordered)), position].astype(np.float64), -1e300, 1e300)
+
+    tail = np.where(counts >= 12, 1 + counts // 1000, 0)
+    least, lower, upper, most = at(0 * tail), at(tail), at(counts - 1 - tail), at(counts - 1)
+    lower, upper = np.where(lower < upper, lower, least), np.where(lower < upper, upper, most)
+    low, high = lower - FENCE * (upper - lower), upper + FENCE * (upper - lower)
+    return np.where(least < low, lower, least), low, high
+
+
+def _amounts(values: Floats) -> tuple[Ints, Floats]:
+    """The columns with a long upper tail, and the median positive value of each."""
+    mean, spread = _moments(values)
+    scores = np.nan_to_num((values - mean) / spread)
+    amounts = np.flatnonzero(
+        (scores * scores * scores).sum(axis=0) > SKEWED * (~np.isnan(values)).sum(axis=0)
+    )
+    return amounts, np.array([max(np.median(x[x > 0]), 1e-12) for x in values.T[amounts]])
+
+
+def _moments(values: Floats) -> tuple[Floats, Floats]:
+    """The mean and standard deviation of each column's present cells."""
+    missing = np.isnan(values)
+    counts = len(values) - missing.sum(axis=0)
+    mean = (np.where(missing, 0, values).sum(axis=0, dtype=np.float64) / counts).astype(np.float32)
+    deviations = np.where(missing, 0, values - mean)
+    return mean, np.maximum(np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / counts), 1e-12)

@@ -1,0 +1,56 @@
+"""Axes that reduce a view to a few dense coordinates. They depend on the data alone, not on a job's seed."""
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+from scipy.sparse.linalg import eigsh
+
+from viewfuse_engine.arrays import Floats, Matrix, Sparse
+
+# Up to this many rows or columns, the Gram matrix is decomposed exactly.
+EXACT_SIDE = 400
+POWER_STEPS = 5
+
+
+def principal_axes(data: Matrix, rank: int) -> Floats:
+    """At most `rank` leading right singular vectors, as columns. Nothing is centred."""
+    wide = data.shape[0] < data.shape[1]
+    tall = data.T if wide else data
+    if tall.shape[1] <= max(EXACT_SIDE, 2 * rank):
+        gram = tall.T @ tall
+        values, vectors = _leading(gram if isinstance(gram, np.ndarray) else gram.toarray(), rank)
+    else:
+        basis = np.random.default_rng(0).standard_normal((tall.shape[1], rank + 10 + rank // 4), np.float32)
+        for _ in range(POWER_STEPS):
+            basis = scipy.linalg.qr(tall.T @ (tall @ basis), mode="economic", check_finite=False)[0]
+        image = tall @ basis
+        values, rotation = _leading(image.T @ image, rank)
+        vectors = basis @ rotation
+    return np.ascontiguousarray(tall @ vectors / np.sqrt(values) if wide else vectors)
+
+
+def _leading(gram: Floats, rank: int) -> tuple[Floats, Floats]:
+    """Eigenpairs by falling value, without those that are mere rounding; at least one."""
+    values, vectors = np.linalg.eigh(gram.astype(np.float64))
+    count = int(np.clip(np.count_nonzero(values > 1e-6 * values[-1]), 1, rank))
+    values = np.maximum(values[::-1][:count], 1e-30)
+    return values.astype(np.float32), vectors[:, ::-1][:, :count].astype(np.float32)
+
+
+def graph_axes(links: Sparse, rank: int) -> Floats:
+    """`links @ axes` is, up to the length of each row, the leading eigenvectors of the normalised adjacency.
+
+    Each degree is raised by the mean degree, so that a few dangling nodes cannot take an eigenvector.
+    """
+    n = links.shape[0]
+    if links.nnz == 0:
+        return np.zeros((n, 1), np.float32)
+    degrees = links.sum(axis=1, dtype=np.float64)
+    scaling = sp.diags_array((degrees + degrees.mean()) ** -0.5)
+    normalised = scaling @ links @ scaling
+    if n <= max(EXACT_SIDE, 3 * rank):
+        values, vectors = np.linalg.eigh(normalised.toarray())
+    else:
+        values, vectors = eigsh(normalised, rank, which="LA", tol=1e-3, rng=0)
+    top = np.argsort(-values)[: np.clip(np.count_nonzero(values > 1e-3 * values.max()), 1, rank)]
+    return np.ascontiguousarray(scaling @ vectors[:, top] / values[top], np.float32)
