@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.sparse as sp
 
 from viewfuse_engine.arrays import Floats, Ints, Matrix
 from viewfuse_engine.datasets.view import View
