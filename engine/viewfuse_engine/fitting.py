@@ -75,7 +75,7 @@ def run(plan: Plan, views: Sequence[View], n: int, monitor: Monitor, device: str
     numbering = _by_falling_size(fit.labels)
     if (found := numbering.max() + 1) < k_range[0] and plan.method.capabilities.n_clusters != "finds":
         monitor.warn(f"Only {found} of the {k_range[0]} clusters asked for have members.")
-    model = Model({view.name: view.transform for view in problem.views}, fit.rule, numbering)
+    model = Model({view.name: view.transform for view in fit.views or problem.views}, fit.rule, numbering)
     seconds = {"prepare": prepared - started, "fit": time.perf_counter() - prepared}
     return Result(_renumbered(fit, numbering), samples, n, model, monitor.warnings, seconds)
 
@@ -98,7 +98,7 @@ def _problem(
 
 
 def _require_finite(fit: Fit, method_id: str) -> None:
-    parts = [fit.weights.values, fit.confidence, fit.embedding, fit.curve and fit.curve.values]
+    parts = [fit.weights.values, fit.confidence, fit.embedding, fit.curve.values if fit.curve else None]
     if not all(np.isfinite(part).all() for part in parts if part is not None):
         message = f"{method_id} broke down numerically on this data. Try other parameters, or another method."
         raise InputError("numerical_failure", message)

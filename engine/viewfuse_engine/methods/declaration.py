@@ -114,6 +114,8 @@ class Fit:
     outputs: dict[str, Table] = field(default_factory=dict)
     # Parameters as really used, where a default was worked out or shrunk to fit the data.
     used: dict[str, Any] = field(default_factory=dict)
+    # The views that the rule expects, where the method prepared them anew.
+    views: list[Prepared] | None = None
 
 
 P = TypeVar("P", bound=Params)

@@ -16,12 +16,11 @@ from viewfuse_engine.prepare.steps import (
     Pipeline,
     Projection,
     Scale,
-    Sphere,
     SplitSigns,
     Step,
+    fit_sphere,
     to_unit,
     total_variance,
-    unit_rows,
 )
 from viewfuse_engine.prepare.table import LARGEST, fit_table, fit_unscaled
 
@@ -77,7 +76,7 @@ def _holds_counts(view: View) -> bool:
             view.memo["holds counts"] = filled < 1 / 3
         else:
             plain = not (view.columns and (view.columns.categories or view.columns.dates))
-            view.memo["holds counts"] = plain and filled < 0.08 and sample.shape[1] >= 100
+            view.memo["holds counts"] = plain and filled < 0.18 and sample.shape[1] >= 100
     return view.memo["holds counts"]
 
 
@@ -194,8 +193,5 @@ def _graph_coordinates(view: View, rank: int) -> Pipeline:
 
 
 def _on_sphere(pipeline: Pipeline, sample: Matrix, axes: Floats, what: str) -> Pipeline:
-    rows = unit_rows(sample @ axes)
-    rows = rows[rows.any(axis=1)]
-    centre = (rows.sum(axis=0, dtype=np.float64) / max(len(rows), 1)).astype(np.float32)
-    sphere = Sphere(centre, to_unit(total_variance(rows - centre)))
+    sphere = fit_sphere(sample @ axes)
     return _then(pipeline, f"{axes.shape[1]} {what}; unit rows; total variance 1", Projection(axes), sphere)

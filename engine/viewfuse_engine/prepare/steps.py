@@ -104,6 +104,14 @@ class SplitSigns:
         return [*names, *(f"minus {name}" for name in names)]
 
 
+def fit_sphere(sample: Floats) -> Sphere:
+    """Gives the sample's rows a total variance of 1, not counting empty ones."""
+    rows = unit_rows(sample)
+    rows = rows[rows.any(axis=1)]
+    centre = (rows.sum(axis=0, dtype=np.float64) / max(len(rows), 1)).astype(np.float32)
+    return Sphere(centre, to_unit(total_variance(rows - centre)))
+
+
 def unit_rows(data: Floats) -> Floats:
     """Rows of length 1, but for those that are zero to within rounding."""
     lengths = np.sqrt(np.einsum("ij,ij->i", data, data))[:, None]
