@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from viewfuse_engine import placement, prepare, stored
-from viewfuse_engine.arrays import Ints
+from viewfuse_engine.arrays import Floats, Ints
 from viewfuse_engine.datasets.view import View
 from viewfuse_engine.errors import InputError
 from viewfuse_engine.monitor import Monitor
-from viewfuse_engine.placement.rule import Placement, Rule, place_in_chunks
+from viewfuse_engine.placement.rule import EmbeddingRule, Placement, Rule, chunks, place_in_chunks
 from viewfuse_engine.prepare.prepared import Prepared, Transform
 
 
@@ -26,27 +27,35 @@ class Model:
     # The published number of each of the rule's labels.
     numbering: Ints
 
-    def prepared(self, views: Sequence[View]) -> list[Prepared]:
-        """`views` must include every fitted view, with the columns of the fit; one may have no rows."""
-        by_name = {view.name: view for view in views}
-        return [Prepared(by_name[name], transform) for name, transform in self.transforms.items()]
-
     def predict(self, views: Sequence[View], n: int, monitor: Monitor) -> Placement:
-        """A sample with none of the fitted views is labelled -1."""
+        """`views` must include every fitted view, with the columns of the fit; one may have no rows.
+
+        A sample with none of them is labelled -1.
+        """
         if self.rule is None:
             raise InputError("cannot_predict", "This method cannot place new samples.")
-        prepared = self.prepared(views)
-        samples = samples_with_a_view([view.view for view in prepared], n)
-        if len(samples) == 0:
-            message = f"No sample has any of the fitted views: {', '.join(self.transforms)}."
-            raise InputError("no_fitted_view", message)
-        placed = place_in_chunks(self.rule, [view.take(samples) for view in prepared], len(samples), monitor)
+        samples, prepared = self._prepared(views, n)
+        placed = place_in_chunks(self.rule, prepared, len(samples), monitor)
         labels, confidence = np.full(n, -1, np.int32), None
         labels[samples] = renumber(placed.labels, self.numbering)
         if placed.confidence is not None:
             confidence = np.zeros(n, np.float32)
             confidence[samples] = placed.confidence
         return Placement(labels, confidence)
+
+    def embed(self, views: Sequence[View], n: int, monitor: Monitor) -> tuple[Ints, Floats]:
+        """The samples that have a fitted view, and their coordinates."""
+        samples, prepared = self._prepared(views, n)
+        rule = cast(EmbeddingRule, self.rule)
+        return samples, np.vstack([rule.embed(*chunk) for chunk in chunks(prepared, len(samples), monitor)])
+
+    def _prepared(self, views: Sequence[View], n: int) -> tuple[Ints, list[Prepared]]:
+        by_name = {view.name: view for view in views}
+        samples = samples_with_a_view([by_name[name] for name in self.transforms], n)
+        if len(samples) == 0:
+            message = f"No sample has any of the fitted views: {', '.join(self.transforms)}."
+            raise InputError("no_fitted_view", message)
+        return samples, [Prepared(by_name[name], how).take(samples) for name, how in self.transforms.items()]
 
     def save(self, folder: Path) -> None:
         stored.save(self, folder, "model")

@@ -69,7 +69,9 @@ def plan(spec: FitSpec, data: DatasetSummary, memory_limit: int | None = None) -
     method.check(shape, params)
     memory = method.memory(shape, params)
     if memory_limit is not None and memory > memory_limit:
-        message = f"{method.id} would need about {memory / 1e9:.2f} GB here, and a job may use {memory_limit / 1e9:.2f} GB."
+        message = (
+            f"{method.id} would need about {memory / 1e9:.2f} GB; a job may use {memory_limit / 1e9:.2f} GB."
+        )
         raise InputError(
             "memory_limit", f"{message} {_others(shape, spec, memory_limit)}", parameter="method"
         )

@@ -1,6 +1,6 @@
 """What every placement rule is, and the chunked pass that applies one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -30,12 +30,20 @@ class Rule(Protocol):
         """
 
 
-def place_in_chunks(rule: Rule, views: Sequence[Prepared], n: int, monitor: Monitor) -> Placement:
-    parts = []
+class EmbeddingRule(Rule, Protocol):
+    def embed(self, views: Sequence[Prepared], n: int) -> Floats:
+        """The fused coordinates of the samples that `place` would be given."""
+
+
+def chunks(views: Sequence[Prepared], n: int, monitor: Monitor) -> Iterator[tuple[list[Prepared], int]]:
     for start in range(0, n, CHUNK_ROWS):
         monitor.tick("placing samples", start / n)
         samples = np.arange(start, min(start + CHUNK_ROWS, n))
-        parts.append(rule.place([view.take(samples) for view in views], len(samples)))
+        yield [view.take(samples) for view in views], len(samples)
+
+
+def place_in_chunks(rule: Rule, views: Sequence[Prepared], n: int, monitor: Monitor) -> Placement:
+    parts = [rule.place(*chunk) for chunk in chunks(views, n, monitor)]
     confidence = [part.confidence for part in parts if part.confidence is not None]
     return Placement(
         np.concatenate([part.labels for part in parts]), np.concatenate(confidence) if confidence else None

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: install demo serve test lint openapi lock bench
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,torch]'
+	touch $@
+
+demo: install
+	$(BIN)/python examples/digits.py
+
+serve: install
+	$(BIN)/viewfuse serve
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+openapi:
+	$(BIN)/python -m viewfuse_service.app > openapi/openapi.json
+
+# Pins what is installed. A local tag such as torch's +cpu is dropped, as PyPI does not have it.
+lock:
+	$(BIN)/pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt

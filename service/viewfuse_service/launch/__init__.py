@@ -1,0 +1,1 @@
+"""Starts Redis, workers and the API as processes, and keeps them running."""

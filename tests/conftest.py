@@ -1,0 +1,10 @@
+import pytest
+
+from tests import stack
+
+
+@pytest.fixture(scope="session")
+def api(tmp_path_factory):
+    """One service with default settings, shared by every test that does it no harm."""
+    with stack.serve(tmp_path_factory.mktemp("service") / "data") as client:
+        yield client

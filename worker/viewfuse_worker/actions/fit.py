@@ -1,0 +1,88 @@
+"""Runs a clustering job and stores its labels, weights, curve, tables and model."""
+
+import platform
+import shutil
+from dataclasses import asdict
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from viewfuse_engine import fitting, stored
+from viewfuse_engine.arrays import Floats
+from viewfuse_engine.datasets.dataset import Dataset
+from viewfuse_engine.datasets.summary import DatasetSummary
+from viewfuse_engine.fitting import Result
+from viewfuse_engine.spec import FitSpec, Plan, plan
+from viewfuse_worker import loading, tables
+from viewfuse_worker.task import Task
+
+
+def run(task: Task) -> dict[str, Any]:
+    source = task.need("dataset_id")
+    summary = DatasetSummary.model_validate(source.result["summary"])
+    planned = plan(FitSpec.model_validate(task.record.spec["fit"]), summary)
+    task.threads.suit(sum(view.n_values for view in summary.views if view.name in planned.views))
+    dataset = loading.dataset(task.files, source.folder)
+    result = fitting.run(planned, dataset.views, len(dataset.ids), task.monitor, task.device)
+
+    task.monitor.tick("storing")
+    fit = result.fit
+    tables.write_labels(task, dataset.ids, result.labels, _for_everyone(fit.confidence, result))
+    if fit.embedding is not None:
+        tables.write_embedding(task, dataset.ids.take(result.samples), fit.embedding)
+    document = {
+        "result": _report(task, planned, result),
+        "weights": _weights(planned, summary, result),
+        "curve": fit.curve and asdict(fit.curve),
+        "outputs": tables.write_outputs(task, fit.outputs, dataset.ids, result.samples),
+    }
+    task.write_document("result", document)
+    _store_model(task, dataset, result)
+    return {"warnings": result.warnings, "views": planned.views, "has_embedding": fit.embedding is not None}
+
+
+def _store_model(task: Task, dataset: Dataset, result: Result) -> None:
+    result.model.save(task.output)
+    graphs = [view for view in dataset.views if view.kind == "graph" and view.name in result.model.transforms]
+    stored.save({view.name: view.rows for view in graphs}, task.output, "nodes")
+    for file in task.files.local(task.need("dataset_id").folder).glob("schema.*"):
+        shutil.copy(file, task.output)
+
+
+def _for_everyone(confidence: Floats | None, result: Result) -> Floats | None:
+    if confidence is None:
+        return None
+    full = np.zeros(result.n, np.float32)
+    full[result.samples] = confidence
+    return full
+
+
+def _weights(planned: Plan, summary: DatasetSummary, result: Result) -> dict[str, Any]:
+    weights = result.fit.weights
+    shares = np.asarray(weights.values, float) / np.sum(weights.values, dtype=float)
+    left_out = dict.fromkeys(planned.spec.view_weights or (), 0.0)
+    by_view = left_out | dict(zip(planned.views, shares.tolist(), strict=True))
+    ordered = {view.name: by_view[view.name] for view in summary.views if view.name in by_view}
+    return {"kind": weights.kind, "weights": ordered, "meaning": weights.meaning}
+
+
+def _report(task: Task, planned: Plan, result: Result) -> dict[str, Any]:
+    return tables.sizes(result.labels) | {
+        "method": planned.method.id,
+        "params": planned.params.model_dump(mode="json") | result.fit.used,
+        "seed": planned.spec.seed,
+        "preparation": {name: transform.description for name, transform in result.model.transforms.items()},
+        "data_hash": task.need("dataset_id").spec.get("data_hash"),
+        "timings": result.seconds,
+        "device": task.device,
+        "versions": _versions(),
+        "warnings": result.warnings,
+    }
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = ("viewfuse", "numpy", "scipy", "scikit-learn", "numba")
+    return {"python": platform.python_version()} | {name: version(name) for name in libraries}

@@ -1,0 +1,52 @@
+"""Opens stored datasets and models, and keeps the last ones so that later tasks share their preparation."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from viewfuse_engine import stored
+from viewfuse_engine.datasets.dataset import Dataset
+from viewfuse_engine.datasets.schema import Schema
+from viewfuse_engine.model import Model
+from viewfuse_store.files import Files
+
+_datasets: dict[str, Dataset] = {}
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """All that predict needs. It is stored with the job, so it outlives the dataset."""
+
+    model: Model
+    schema: Schema
+    # The ids of each fitted graph's nodes.
+    nodes: dict[str, pa.Array]
+
+
+def dataset(files: Files, folder: str) -> Dataset:
+    if folder not in _datasets:
+        _datasets.clear()
+        _datasets[folder] = Dataset.load(files.local(folder))
+    return _datasets[folder]
+
+
+def forget_dataset(above_bytes: int = 0) -> None:
+    """Drop the kept dataset and its preparations if this process holds more than `above_bytes`."""
+    if psutil.Process().memory_info().rss > above_bytes:
+        _datasets.clear()
+
+
+def table(files: Files, folder: str, name: str) -> pa.Table:
+    return pq.ParquetFile(files.local(folder) / f"{name}.parquet").read()
+
+
+@lru_cache(maxsize=16)
+def fitted(files: Files, folder: str) -> Fitted:
+    path = files.local(folder)
+    rows = stored.load(path, "nodes")
+    ids = table(files, folder, "labels")["id"].combine_chunks() if rows else pa.array([])
+    nodes = {name: ids.take(positions) for name, positions in rows.items()}
+    return Fitted(Model.load(path), stored.load(path, "schema"), nodes)

@@ -1,0 +1,39 @@
+"""Pays for imports and compilation before the first task, by running a tiny one."""
+
+import fcntl
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from viewfuse_engine import fitting
+from viewfuse_engine.datasets.summary import DatasetSummary, ViewSummary
+from viewfuse_engine.datasets.view import View
+from viewfuse_engine.monitor import Monitor
+from viewfuse_engine.spec import FitSpec, plan
+from viewfuse_store.record import Queue
+
+ROWS, COLUMNS = 90, 4
+
+
+def run(queue: Queue, data_dir: Path) -> None:
+    for action in ("ingest",) if queue == "ingest" else ("ingest", "fit", "predict"):
+        import_module(f"viewfuse_worker.actions.{action}")
+    if queue == "ingest":
+        return
+    # One at a time, so that the first runner compiles and the others read its cache.
+    with (data_dir / "warm-up.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        _fit_and_predict()
+
+
+def _fit_and_predict() -> None:
+    rng = np.random.default_rng(0)
+    views = [
+        View(name, "features", rng.random((ROWS, COLUMNS), np.float32), np.arange(ROWS)) for name in "ab"
+    ]
+    shape = {"n_features": COLUMNS, "n_present": ROWS, "n_values": ROWS * COLUMNS}
+    described = [ViewSummary(name=view.name, kind=view.kind, sparse=False, **shape) for view in views]
+    summary = DatasetSummary(n_samples=ROWS, views=described)
+    result = fitting.run(plan(FitSpec(n_clusters=3), summary), views, ROWS, Monitor())
+    result.model.predict(views, ROWS, Monitor())
