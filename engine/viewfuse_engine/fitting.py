@@ -84,10 +84,10 @@ def _problem(
     plan: Plan, views: Sequence[View], n: int, k_range: range, monitor: Monitor, device: str
 ) -> Problem:
     recipe = plan.method.recipe(plan.params) if callable(plan.method.recipe) else plan.method.recipe
-    prepared = []
+    prepared, k = [], plan.method.prepare_for(k_range)
     for position, view in enumerate(views):
         monitor.tick("preparing views", position / len(views))
-        prepared.append(prepare(view, plan.spec.prepare.get(view.name, recipe), k_range[-1]))
+        prepared.append(prepare(view, plan.spec.prepare.get(view.name, recipe), k))
         for warning in prepared[-1].transform.warnings:
             monitor.warn(warning)
     shares = None

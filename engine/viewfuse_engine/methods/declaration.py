@@ -137,6 +137,8 @@ class Method(Generic[P]):
     capabilities: Capabilities
     recipe: RecipeName | Callable[[P], RecipeName]
     fit: Callable[[Problem, P], Fit]
+    # Of the numbers of clusters allowed, the one that its views are prepared for.
+    prepare_for: Callable[[range], int] = max
     memory: Callable[[Shape, P], int] = linear_memory
     # Raises `InputError` for what the capabilities cannot express. It runs in the API, before any data is read.
     check: Callable[[Shape, P], None] = lambda shape, params: None
