@@ -45,7 +45,7 @@ class Connection:
         while True:
             try:
                 reply = self._http.request(
-                    method, path, headers=headers, content=file and _blocks(file), **request
+                    method, path, headers=headers, content=_blocks(file) if file else None, **request
                 )
                 if reply.is_success:
                     return reply

@@ -8,9 +8,11 @@ import multiprocessing
 import os
 import socket
 import sys
+import warnings
 from typing import Any, cast
 
 from celery import signals
+from celery.exceptions import SecurityWarning
 
 from viewfuse_store import logs, wakeups
 from viewfuse_store.record import Queue
@@ -38,7 +40,7 @@ def main(queue: Queue, slots: int) -> None:
     signals.worker_process_shutdown.connect(lambda **_: slot.close(), weak=False)
     signals.worker_shutting_down.connect(stop, weak=False)
     # Celery warns root of what a pickled message could do; these are JSON only.
-    os.environ["C_FORCE_ROOT"] = "1"
+    warnings.filterwarnings("ignore", category=SecurityWarning)
     worker = app.Worker(
         hostname=f"{queue}@{name}",
         queues=[wakeups.broker_queue(queue)],

@@ -33,8 +33,8 @@ class Child:
             self.command,
             env=self.environment,
             stdin=subprocess.DEVNULL,
-            # A child's chatter must not mix with a command's results.
-            stdout=2,
+            # Logs go to standard error; Celery's chatter here must not mix with a command's results.
+            stdout=subprocess.DEVNULL,
             pass_fds=self.pass_fds,
             # Ctrl-C then reaches this process alone, which stops the others in order.
             start_new_session=True,
