@@ -1,6 +1,6 @@
 """Views joined on their samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
@@ -27,12 +27,14 @@ class Dataset:
     reference: Reference | None = None
     # Columns that are profiled per cluster but never fitted.
     described: View | None = None
+    # Whether the ids are only row numbers.
+    positional: bool = False
+    # Columns left out for being empty. To a model that has them, they are missing cells, not missing columns.
+    blank_columns: list[str] = field(default_factory=list)
 
     def save(self, folder: Path) -> None:
         pq.write_table(pa.table({"id": self.ids}), folder / "ids.parquet", use_dictionary=False)
-        stored.save(
-            {"views": self.views, "reference": self.reference, "described": self.described}, folder, "data"
-        )
+        stored.save({name: value for name, value in vars(self).items() if name != "ids"}, folder, "data")
 
     @classmethod
     def load(cls, folder: Path) -> "Dataset":

@@ -2,7 +2,23 @@
 
 from pydantic import BaseModel, Field
 
+from viewfuse_engine.datasets.options import ColumnType
 from viewfuse_engine.datasets.view import Kind
+
+MAX_LISTED_COLUMNS = 500
+
+
+class ColumnSummary(BaseModel):
+    name: str
+    type: ColumnType
+    n_missing: int = 0
+    n_levels: int | None = Field(None, description="How many values a category has.")
+
+
+class Dropped(BaseModel):
+    file: str
+    column: str | None = Field(None, description="Null where the whole file, sheet or variable was left out.")
+    reason: str
 
 
 class ViewSummary(BaseModel):
@@ -12,6 +28,11 @@ class ViewSummary(BaseModel):
     n_present: int = Field(description="How many samples have this view.")
     n_values: int = Field(description="Stored cells: all of a dense view, the non-zeros of a sparse one.")
     sparse: bool
+    coverage: float = Field(1.0, description="The share of samples that have this view.")
+    file: str | None = None
+    id_column: str | None = None
+    read_as: list[str] = Field([], description="How the file was read.")
+    columns: list[ColumnSummary] = Field([], description=f"A table's first {MAX_LISTED_COLUMNS} columns.")
 
 
 class DatasetSummary(BaseModel):
@@ -19,3 +40,5 @@ class DatasetSummary(BaseModel):
     views: list[ViewSummary]
     n_reference_classes: int | None = None
     warnings: list[str] = []
+    described_columns: list[ColumnSummary] = Field([], description="Profiled per cluster but never fitted.")
+    dropped: list[Dropped] = Field([], description=f"What is in no view, up to {MAX_LISTED_COLUMNS} items.")
