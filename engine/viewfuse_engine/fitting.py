@@ -9,7 +9,7 @@ import numpy as np
 from viewfuse_engine.arrays import Ints
 from viewfuse_engine.datasets.view import View
 from viewfuse_engine.errors import InputError
-from viewfuse_engine.methods import catalogue
+from viewfuse_engine.methods import catalogue, constant_views
 from viewfuse_engine.methods.declaration import Fit, Problem
 from viewfuse_engine.model import Model, renumber, samples_with_a_view
 from viewfuse_engine.monitor import Monitor
@@ -68,7 +68,7 @@ def run(plan: Plan, views: Sequence[View], n: int, monitor: Monitor, device: str
     problem = problem_for(plan, monitor)
     prepared = time.perf_counter()
     monitor.tick("fitting")
-    fit = plan.method.fit(problem, plan.params)
+    fit = constant_views.fit_without(plan.method, problem, plan.params)
     _require_finite(fit, plan.method.id)
     if choice is not None:
         fit = replace(fit, outputs=fit.outputs | {"k_scores": choice.outputs["k_scores"]})

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from viewfuse_engine import solvers
-from viewfuse_engine.arrays import Floats, Ints, Matrix
+from viewfuse_engine.arrays import Floats, Ints, Matrix, Sparse
 from viewfuse_engine.placement.rule import Placement
 from viewfuse_engine.prepare.prepared import Prepared
 from viewfuse_engine.stored import storable
@@ -16,10 +16,10 @@ from viewfuse_engine.stored import storable
 @storable("neighbour-vote")
 @dataclass(frozen=True, eq=False)
 class NeighbourVote:
-    """Each view shares its weight among the labels of a sample's neighbours; confidence is the winner's share.
+    """Each view shares its weight among the labels of a sample's neighbours.
 
     A neighbour counts by its inverse squared distance, so a fitted sample gets its own label back. In a graph
-    view it counts by its link. A sample with no neighbour at all is labelled -1.
+    view it counts by its link. Confidence is the winner's share. With no neighbour at all the label is -1.
     """
 
     # By view: its fitted rows (None for a graph), and their labels.
@@ -30,20 +30,21 @@ class NeighbourVote:
 
     @classmethod
     def of(cls, views: Sequence[Prepared], labels: Ints, weights: Floats) -> "NeighbourVote":
-        bases = [None if view.kind == "graph" else view.data for view in views]
+        bases = [None if view.is_adjacency else view.data for view in views]
         return cls(bases, [labels[view.rows] for view in views], weights)
 
     def place(self, views: Sequence[Prepared], n: int) -> Placement:
         votes = np.zeros((n, self._k), np.float32)
         for v, view in enumerate(views):
             if len(view.rows):
-                votes[view.rows] += np.float32(max(self.weights[v], 1e-9)) * self._shares(v, view.data)
+                votes[view.rows] += np.float32(max(self.weights[v], 1e-9)) * self.shares(v, view.data)
         total = votes.sum(axis=1)
         labels = np.where(total > 0, votes.argmax(axis=1), -1).astype(np.int32)
         return Placement(labels, votes.max(axis=1) / np.maximum(total, np.float32(1e-30)))
 
-    def _shares(self, v: int, data: Matrix) -> Floats:
-        links = data
+    def shares(self, v: int, data: Matrix) -> Floats:
+        """For each row of view `v`, each cluster's share of its votes."""
+        links: Sparse = data
         if (base := self.bases[v]) is not None:
             found = solvers.neighbours.query(base, data, self.neighbours, norms=self._norms[v])
             closeness = 1 / (found.squared + 1e-6 * found.squared[:, -1:] + 1e-30)

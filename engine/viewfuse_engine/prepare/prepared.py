@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Protocol
 
+import scipy.sparse as sp
+
 from viewfuse_engine.arrays import Ints, Matrix
 from viewfuse_engine.datasets.view import Kind, View
 
@@ -52,6 +54,11 @@ class Prepared:
     def data(self) -> Matrix:
         """Shared between fits: never write to it."""
         return self.transform.apply(self.view.data)
+
+    @property
+    def is_adjacency(self) -> bool:
+        """Whether `data` holds a graph's links, and not features or coordinates made from the links."""
+        return self.kind == "graph" and sp.issparse(self.data)
 
     def take(self, samples: Ints) -> "Prepared":
         return Prepared(self.view.take(samples), self.transform)

@@ -9,7 +9,8 @@ import scipy.linalg
 
 from viewfuse_engine.arrays import Floats, Matrix
 from viewfuse_engine.monitor import Monitor
-from viewfuse_engine.solvers.rows import Packed, kernel, pack
+from viewfuse_engine.solvers import sparse_product, threads
+from viewfuse_engine.solvers.rows import Packed, dense, kernel, pack
 
 # Up to this size a full decomposition is quicker than iterating.
 DENSE_SIZE = 200
@@ -33,7 +34,7 @@ class Operator:
 class Spectrum:
     """Falling eigenvalues and their orthonormal float32 vectors.
 
-    `block` is the vectors followed by rough ones for the next few eigenvalues: the best start for a like problem.
+    `block` is the vectors followed by rough ones for the next few values: a start for a like problem.
     """
 
     values: Floats
@@ -97,12 +98,23 @@ def top(
     return Spectrum(values[:k], np.ascontiguousarray(block[:, :k]), block)
 
 
-def left_singular(x: Floats, k: int) -> tuple[Floats, Floats, Floats]:
-    """(U, s, Q) of the leading k terms of a tall x = U diag(s) Q^T. Where s is 0, U's column is 0."""
-    x64 = x.astype(np.float64)
-    values, q = _falling(x64.T @ x64, min(k, x.shape[1]))
-    s = np.sqrt(np.where(values > 1e-12 * values[0], values, 0))
-    return (x64 @ np.divide(q, s, out=np.zeros_like(q), where=s > 0)).astype(np.float32), s, q
+def trace(matrix: Matrix, vectors: Floats) -> float:
+    """tr(U^T M U)."""
+    return float((operator(matrix).apply(vectors) * vectors).sum(dtype=np.float64))
+
+
+def right_singular(x: Matrix, k: int) -> tuple[Floats, Floats]:
+    """(s, Q) of the leading k terms of a tall x = U diag(s) Q^T, from its Gram matrix."""
+    wide = x.astype(np.float64, copy=False)
+    values, q = _falling(dense(wide.T @ wide), min(k, x.shape[1]))
+    return np.sqrt(np.where(values > 1e-12 * values[0], values, 0)), q
+
+
+def left_singular(x: Matrix, k: int) -> tuple[Floats, Floats, Floats]:
+    """(U, s, Q) of the same. Where s is 0, U's column is 0."""
+    wide = x.astype(np.float64, copy=False)
+    s, q = right_singular(wide, k)
+    return (wide @ np.divide(q, s, out=np.zeros_like(q), where=s > 0)).astype(np.float32), s, q
 
 
 def _falling(symmetric: Floats, k: int) -> tuple[Floats, Floats]:
@@ -173,14 +185,13 @@ def _recur(image: Any, block: Any, before: Any, middle: float, scale: float) -> 
         image[i] = (image[i] - middle * block[i]) * scale - before[i]
 
 
-@kernel
-def _sparse_product(matrix: Packed, block: Any) -> Any:
+def _sparse_product(matrix: Packed, block: Floats) -> Floats:
     data, indices, indptr = matrix
-    out = np.zeros((len(indptr) - 1, block.shape[1]), np.float32)
-    for i in range(len(out)):
-        target = out[i]
-        for p in range(indptr[i], indptr[i + 1]):
-            value, source = data[p], block[indices[p]]
-            for j in range(len(source)):
-                target[j] += value * source[j]
+    out = np.empty((len(indptr) - 1, block.shape[1]), np.float32)
+
+    def fill(part: slice) -> None:
+        sparse_product.multiply((data, indices, indptr[part.start : part.stop + 1]), block, out[part])
+
+    # Its terms wait on memory, so each costs several of a dense product's.
+    threads.each(fill, threads.slices(len(out), 8192), 2.0 * len(data) * block.shape[1], threads.no_tick)
     return out

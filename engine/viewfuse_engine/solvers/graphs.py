@@ -1,10 +1,14 @@
 """Similarity graphs from features, and their normalised forms. Every graph is symmetric and unit-free."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
 from viewfuse_engine.arrays import Floats, Ints, Matrix, Sparse
-from viewfuse_engine.solvers.neighbours import Neighbours
+from viewfuse_engine.solvers.neighbours import Neighbours, all_squared
+from viewfuse_engine.solvers.threads import slices
 
 
 def from_lists(indices: Ints, weights: Floats, columns: int | None = None) -> Sparse:
@@ -34,15 +38,100 @@ def adaptive_weights(costs: Floats) -> Floats:
     return gaps / gaps.sum(axis=1, keepdims=True)
 
 
+def adaptive(found: Neighbours) -> Sparse:
+    """From one neighbour more than it links to."""
+    return symmetric(from_lists(found.indices, adaptive_weights(found.squared)))
+
+
+def epsilon(x: Matrix, found: Neighbours) -> Floats:
+    """Links of 1 within the distance at which nine samples in ten have all their neighbours."""
+    squared = all_squared(x, x)
+    limit = np.quantile(found.squared.max(axis=1, initial=0), 0.9) + 1e-5 * squared.mean()
+    near = squared <= limit
+    np.fill_diagonal(near, False)
+    return (near & near.T).astype(np.float32)
+
+
+def full(x: Matrix) -> Floats:
+    return gaussian(all_squared(x, x), median_distance(x))
+
+
+def median_distance(x: Matrix) -> float:
+    """Between distinct rows, of at most 2,000 taken evenly. It is 1 if all rows are the same."""
+    sample = x[:: -(-x.shape[0] // 2000)]
+    squared = all_squared(sample, sample)
+    apart = squared[squared > 1e-5 * squared.mean()]
+    return float(np.sqrt(np.median(apart))) if len(apart) else 1.0
+
+
+def gaussian(squared: Floats, width: float) -> Floats:
+    """Overwrites the squared distances. The bound keeps out denormal numbers, which are very slow."""
+    squared *= np.float32(-0.5 / width**2)
+    return np.exp(np.maximum(squared, -40, out=squared), out=squared)
+
+
 def degrees(graph: Matrix) -> Floats:
     return graph @ np.ones(graph.shape[1], np.float32)
 
 
 def normalised(graph: Matrix, regularise: float = 0.0) -> Matrix:
-    """D^(-1/2) S D^(-1/2), with `regularise` times the mean degree added to each. An isolated node stays 0."""
+    """D^(-1/2) S D^(-1/2), with `regularise` x the mean degree added to each. Isolated nodes stay 0."""
     degree = degrees(graph)
     degree = degree + np.float32(regularise * degree.mean())
     return scaled(graph, np.divide(1, np.sqrt(degree), out=np.zeros_like(degree), where=degree > 0))
+
+
+def unit_degree(graph: Matrix) -> Matrix:
+    """Scaled to a mean degree of 1."""
+    return graph * np.float32(1 / max(degrees(graph).mean(dtype=np.float64), 1e-30))
+
+
+def ratio_affinity(graph: Matrix) -> Matrix:
+    """I - (D - S), at a mean degree of 1. Its leading eigenvectors relax RatioCut."""
+    graph = unit_degree(graph)
+    return graph + sp.diags_array(1 - degrees(graph), format="csr")
+
+
+def mixed(graphs: Sequence[Matrix], weights: Floats) -> Matrix:
+    """The weighted mean: dense if any graph is."""
+    shares = (weights / weights.sum()).astype(np.float32)
+    return sum(
+        (graph * share for graph, share in zip(graphs[1:], shares[1:], strict=True)), graphs[0] * shares[0]
+    )
+
+
+def components(graphs: Sequence[Matrix]) -> Ints:
+    """The connected component of each node, over the links of all the graphs."""
+    labels = np.arange(graphs[0].shape[0], dtype=np.int32)
+    for graph in graphs:
+        if isinstance(graph, np.ndarray) and graph[0, 1:].all():
+            return np.zeros_like(labels)
+        rows, columns = graph.nonzero()
+        links = sp.coo_array(
+            (np.ones(len(rows), bool), (labels[rows], labels[columns])), (labels.max() + 1,) * 2
+        )
+        labels = connected_components(links, directed=False)[1][labels]
+        if not labels.any():
+            break
+    return labels
+
+
+def union(lists: Sequence[Ints]) -> tuple[Sparse, Ints]:
+    """The directed graph with every link of the lists, and each entry's place among its stored links."""
+    n = len(lists[0])
+    keys, places = np.unique(np.stack(lists) + n * np.arange(n)[:, None], return_inverse=True)
+    bounds = np.searchsorted(keys, n * np.arange(n + 1)).astype(np.int32)
+    graph = sp.csr_array((np.ones(len(keys), np.float32), (keys % n).astype(np.int32), bounds), shape=(n, n))
+    return graph, places.reshape(len(lists), n, -1)
+
+
+def squared_lengths(graph: Sparse, points: Floats) -> Floats:
+    """For each stored link, the squared distance between its ends' points."""
+    rows, out = np.repeat(np.arange(len(points)), np.diff(graph.indptr)), np.empty(graph.nnz, np.float32)
+    for part in slices(graph.nnz, 8192):
+        gaps = points.take(rows[part], axis=0) - points.take(graph.indices[part], axis=0)
+        out[part] = np.einsum("ij,ij->i", gaps, gaps)
+    return out
 
 
 def scaled(graph: Matrix, by: Floats) -> Matrix:
@@ -53,10 +142,14 @@ def scaled(graph: Matrix, by: Floats) -> Matrix:
     return sp.csr_array((data, graph.indices, graph.indptr), shape=graph.shape)
 
 
-def on_all_samples(graph: Sparse, rows: Ints, n: int) -> Sparse:
+def on_all_samples(graph: Matrix, rows: Ints, n: int) -> Matrix:
     """A graph over the samples `rows`, as one over all n in which the others are isolated."""
     if len(rows) == n:
         return graph
+    if isinstance(graph, np.ndarray):
+        whole = np.zeros((n, n), np.float32)
+        whole[np.ix_(rows, rows)] = graph
+        return whole
     lengths = np.zeros(n + 1, np.int32)
     lengths[rows + 1] = np.diff(graph.indptr)
     return sp.csr_array((graph.data, rows[graph.indices], np.cumsum(lengths)), shape=(n, n))

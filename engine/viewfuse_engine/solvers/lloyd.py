@@ -128,7 +128,7 @@ def totals(x: Matrix, labels: Ints, k: int, weights: Floats | None = None) -> tu
     weights = np.ones(len(labels)) if weights is None else np.asarray(weights, np.float64, order="C")
     sums = np.zeros((k, x.shape[1]))
     _accumulate(pack(x), labels.astype(np.int32, copy=False), weights, sums)
-    return sums, np.bincount(labels, weights, k)
+    return sums, np.bincount(labels, weights, k).astype(np.float64)
 
 
 def means(x: Matrix, labels: Ints, previous: Floats, weights: Floats | None = None) -> Floats:
@@ -137,6 +137,12 @@ def means(x: Matrix, labels: Ints, previous: Floats, weights: Floats | None = No
     return np.divide(
         sums, counts[:, None], out=previous.astype(np.float64), where=counts[:, None] > 0
     ).astype(np.float32)
+
+
+def soft_means(x: Matrix, shares: Floats, previous: Floats) -> Floats:
+    """As `means`, where `shares` gives each row a weight in every cluster."""
+    counts = shares.sum(axis=0)[:, None]
+    return np.divide((x.T @ shares).T, counts, out=previous.copy(), where=counts > 0)
 
 
 @kernel
@@ -313,3 +319,21 @@ def _costliest(x: Packed, norms: Any, labels: Any, counts: Any, centres: Any) ->
             if cost > most:
                 best, most = i, cost
     return best
+
+
+def least_and_margin(costs: Floats) -> tuple[Ints, Floats]:
+    """Each row's cheapest column, and 1 - its cost / the next cheapest."""
+    labels, margins = np.empty(len(costs), np.int32), np.empty(len(costs), np.float32)
+    _least_and_margin(pack(costs), labels, margins)
+    return labels, margins
+
+
+@kernel
+def _least_and_margin(costs: Any, labels: Any, margins: Any) -> None:
+    for i in range(len(costs)):
+        best, first, second = 0, np.float32(np.inf), np.float32(np.inf)
+        for c in range(costs.shape[1]):
+            second = min(second, max(first, costs[i, c]))
+            best = c if costs[i, c] < first else best
+            first = min(first, costs[i, c])
+        labels[i], margins[i] = best, 1 - np.maximum(first, 0) / second if second > 0 else 0

@@ -24,7 +24,7 @@ STRETCH = 32
 
 @dataclass(frozen=True, eq=False)
 class Neighbours:
-    """A row for each query, nearest first. Of rows at equal distances any may be chosen, but always the same."""
+    """A row for each query, nearest first. Among rows at equal distances the choice is fixed."""
 
     indices: Ints
     squared: Floats
@@ -52,6 +52,15 @@ def query(
     """The exact k nearest rows of `base` for each query. `norms` are base's squared lengths, if at hand."""
     norms = squared_norms(base) if norms is None else norms
     return _exact(base, norms, queries, np.full(queries.shape[0], -1), min(k, base.shape[0]), monitor)
+
+
+def all_squared(queries: Matrix, base: Matrix) -> Floats:
+    """The squared distance from every query to every row of the base."""
+    squared = dense(queries @ base.T)
+    squared *= -2
+    squared += squared_norms(base)
+    squared += squared_norms(queries)[:, None]
+    return np.maximum(squared, 0, out=squared)
 
 
 def _by_tree(x: Floats, k: int) -> Neighbours:

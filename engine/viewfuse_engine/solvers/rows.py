@@ -21,9 +21,9 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def pack(x: Matrix) -> Packed:
     """Always the same two types, as each other one would be compiled anew."""
     if isinstance(x, np.ndarray):
-        return np.require(x, np.float32, "CW")
+        return np.require(x, np.float32, ["C", "W"])
     parts = (x.data, np.float32), (x.indices, np.int32), (x.indptr, np.int64)
-    return tuple(np.require(part, dtype, "CW") for part, dtype in parts)
+    return tuple(np.require(part, dtype, ["C", "W"]) for part, dtype in parts)
 
 
 def dense(x: Matrix) -> Floats:
@@ -45,6 +45,12 @@ def squared_norms(x: Matrix) -> Floats:
     if isinstance(x, np.ndarray):
         return np.einsum("ij,ij->i", x, x).astype(np.float32, copy=False)
     return x.multiply(x).sum(axis=1).astype(np.float32, copy=False)
+
+
+def variances(x: Matrix) -> Floats:
+    """Of each column, in float64."""
+    mean = x.sum(axis=0, dtype=np.float64) / x.shape[0]
+    return np.maximum((x * x).sum(axis=0, dtype=np.float64) / x.shape[0] - mean**2, 0)
 
 
 def unit_rows(x: Matrix) -> Matrix:

@@ -1,0 +1,1 @@
+"""Methods that find dense regions, and leave the rest as noise."""

@@ -1,0 +1,1 @@
+"""Methods that learn one fused graph from the views."""

@@ -1,0 +1,1 @@
+"""Methods that keep a centre for each cluster in each view."""

@@ -1,0 +1,1 @@
+"""Methods that cut similarity graphs by their eigenvectors."""
