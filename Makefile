@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo serve test lint openapi lock bench
+.PHONY: install demo serve test test-images lint openapi lock bench
 
 install: $(INSTALLED)
 
@@ -19,6 +19,10 @@ serve: install
 
 test: install
 	$(BIN)/pytest
+
+# Runs the images' install steps in a new environment, which takes minutes.
+test-images: install
+	$(BIN)/pytest -m images
 
 lint: install
 	$(BIN)/ruff check .

@@ -42,7 +42,8 @@ def environment(**settings):
 def stop(process):
     with suppress(psutil.NoSuchProcess):
         for child in psutil.Process(process.pid).children(recursive=True):
-            child.resume()
+            with suppress(psutil.NoSuchProcess):
+                child.resume()
     process.terminate()
     process.wait(60)
 
@@ -60,7 +61,7 @@ class Api(httpx.Client):
     def read(self, path, **params):
         return body(self.get(f"/v1/{path}", params=params))
 
-    def upload(self, views, **options):
+    def upload(self, views, /, **options):
         """`views` are arrays, or (filename, content) pairs, by name. Gives the dataset's id."""
         files = {
             name: npy(name, view) if isinstance(view, np.ndarray) else view for name, view in views.items()
@@ -71,6 +72,21 @@ class Api(httpx.Client):
     def submit(self, dataset_id, **spec):
         return body(self.post("/v1/jobs", json={"dataset_id": dataset_id, **spec}), 201)["id"]
 
+    def started(self, job_id, attempt=1):
+        def running():
+            job = self.get(f"/v1/jobs/{job_id}").json()
+            return job["status"] == "running" and job["attempts"] == attempt
+
+        eventually(running)
+        return job_id
+
+    def submit_endless(self, **spec):
+        """A job that keeps iterating for minutes."""
+        noise = np.random.default_rng(0).standard_normal((20_000, 8))
+        params = {"n_init": 100, "max_iter": 1000, "tol": 0}
+        dataset = self.upload({"a": noise, "b": noise[::-1]})
+        return self.started(self.submit(dataset, method="rmkmc", n_clusters=50, params=params, **spec))
+
     def ended(self, job_id):
         return body(self.get(f"/v1/jobs/{job_id}", headers=WAIT))
 
@@ -79,6 +95,52 @@ class Api(httpx.Client):
         job = self.ended(self.submit(dataset_id, **spec))
         assert job["status"] == "succeeded", job
         return job["id"]
+
+
+class Processes:
+    """Finds the parts of a running `viewfuse serve` or `viewfuse worker`."""
+
+    def __init__(self, process):
+        self._parent = psutil.Process(process.pid)
+
+    def all(self):
+        return [child for child in self._parent.children(recursive=True) if alive(child)]
+
+    def redis(self):
+        return self._find(lambda child: child.name().endswith("-server"))
+
+    def api(self):
+        return self._find(lambda child: "viewfuse_service.server" in child.cmdline())
+
+    def worker(self, queue="cpu"):
+        return self._find(
+            lambda child: (
+                child.ppid() == self._parent.pid and child.cmdline()[3:5] == ["viewfuse_worker", queue]
+            )
+        )
+
+    def runner(self, queue="cpu"):
+        return self._find(lambda child: child.cmdline()[3:5] == ["viewfuse_worker.runner", queue])
+
+    def _find(self, matches):
+        def look():
+            with suppress(psutil.Error):
+                return next(filter(matches, self.all()), None)
+
+        return eventually(look)
+
+
+def alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def run_command(*arguments, cwd=None, **settings):
+    command = [VIEWFUSE, *map(str, arguments)]
+    return subprocess.run(
+        command, env=environment(**settings), cwd=cwd, capture_output=True, text=True, timeout=300
+    )
 
 
 def body(reply, status=200):
@@ -112,15 +174,16 @@ def same_partition(first, second):
 
 
 @contextmanager
-def serve(data_dir, key=None, **settings):
-    """`viewfuse serve`. Gives a client whose `process` is the command's and whose `log` is its output."""
-    port, log = free_port(), Path(f"{data_dir}.log")
+def serve(data_dir, key=None, log=None, **settings):
+    """`viewfuse serve`. Gives a client that also has its `process`, `parts`, `log` and `data_dir`."""
+    port, log = free_port(), log or Path(f"{data_dir}.log")
     command = [VIEWFUSE, "serve", "--port", str(port), "--data-dir", str(data_dir)]
     with log.open("a") as output:
         process = subprocess.Popen(command, env=environment(**settings), stdout=output, stderr=output)
     try:
         with Api(f"http://127.0.0.1:{port}", key) as api:
             api.process, api.log, api.data_dir = process, log, Path(data_dir)
+            api.parts = Processes(process)
             eventually(lambda: process.poll() is not None or api.get("/readyz").is_success)
             assert process.poll() is None, log.read_text()
             yield api

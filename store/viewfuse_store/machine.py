@@ -1,28 +1,35 @@
 """The cores and memory that this process may use, which in a container are its cgroup's."""
 
-import math
 import os
 from pathlib import Path
 
 import psutil
 
-CGROUPS = Path("/sys/fs/cgroup")
 
-
-def cores(cgroups: Path = CGROUPS) -> int:
+def cores(root: Path = Path("/")) -> int:
     available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quotas = [int(quota) / int(period) for quota, period in _limits(cgroups, "cpu.max")]
-    return max(1, math.floor(min([available, *quotas])))
+    quotas = _limits(root, "", "cpu.max") + _limits(root, "cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+    return max(1, min([available, *(quota // period for quota, period in quotas)]))
 
 
-def memory(cgroups: Path = CGROUPS) -> int:
-    return min([psutil.virtual_memory().total, *(int(size) for (size,) in _limits(cgroups, "memory.max"))])
+def memory(root: Path = Path("/")) -> int:
+    sizes = _limits(root, "", "memory.max") + _limits(root, "memory", "memory.limit_in_bytes")
+    return min([psutil.virtual_memory().total, *(size for (size,) in sizes)])
 
 
-def _limits(cgroups: Path, name: str) -> list[list[str]]:
-    """The limits set on this process's cgroup (version 2) and on those above it."""
-    membership = Path("/proc/self/cgroup")
-    lines = membership.read_text().splitlines() if membership.exists() else []
-    own = next((Path(line.removeprefix("0::/")) for line in lines if line.startswith("0::/")), Path())
-    files = [cgroups / group / name for group in (own, *own.parents)]
-    return [words for file in files if file.exists() and (words := file.read_text().split())[0] != "max"]
+def _limits(root: Path, controller: str, *names: str) -> list[list[int]]:
+    """The numbers in these files, for this process's cgroup and each one above it that sets a limit.
+
+    Version 2 has no controller's name in its paths.
+    """
+    membership = root / "proc/self/cgroup"
+    found = []
+    for line in membership.read_text().splitlines() if membership.exists() else []:
+        _, controllers, path = line.split(":", 2)
+        own = Path(path.lstrip("/"))
+        for group in (own, *own.parents) if controller in controllers.split(",") else ():
+            files = [root / "sys/fs/cgroup" / controller / group / name for name in names]
+            words = [word for file in files if file.exists() for word in file.read_text().split()]
+            if words and words[0].isdigit():
+                found.append([int(word) for word in words])
+    return found

@@ -22,6 +22,11 @@ class Device(StrEnum):
     cuda = "cuda"
 
 
+class Part(StrEnum):
+    api = "api"
+    worker = "worker"
+
+
 class CpuQueue(StrEnum):
     cpu = "cpu"
     ingest = "ingest"
@@ -67,6 +72,18 @@ def worker(
     children.exit_on_signals()
     with children.running(*stack.workers(settings, ["gpu"] if device == Device.cuda else chosen)) as started:
         children.keep_alive(started)
+
+
+@app.command()
+def health(part: Part) -> None:
+    """Exit with 0 if this machine's API or worker is alive. For a container's health check."""
+    from viewfuse_service.launch import health
+
+    settings = load_settings()
+    if not (
+        health.api_answers(settings) if part == Part.api else health.worker_is_warm(_with_redis(settings))
+    ):
+        raise SystemExit(f"The {part} does not answer.")
 
 
 def load_settings(**given: Any) -> "Settings":
