@@ -94,7 +94,7 @@ def test_a_repeated_fact_counts_once():
     names = ["online", *"abcdef", "dollars", "euros"]
     levels = {"online": ["no", "yes"]} | {name: ["no", "yes", "not online"] for name in "abcdef"}
     given = view("v", np.column_stack([online, *extras, price, 0.9 * price]), columns=Columns(names, levels))
-    rows = prepare(given, "embedded", 3).data
+    rows = prepare(given, "unit-variance", 3).data
     by_service = np.square(rows[online].mean(axis=0) - rows[~online].mean(axis=0)).sum() / 4
     assert by_service == pytest.approx(rows[:, :2].var(axis=0).sum(), rel=0.05)
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from viewfuse_engine import solvers
-from viewfuse_engine.arrays import Floats, Ints
+from viewfuse_engine.arrays import Floats
 from viewfuse_engine.placement.fusion import Fusion
+from viewfuse_engine.placement.neighbour_vote import NeighbourVote
 from viewfuse_engine.placement.rule import Placement
 from viewfuse_engine.prepare.prepared import Prepared
 from viewfuse_engine.stored import storable
@@ -21,7 +20,7 @@ HALF_CONFIDENT = 5.0
 
 
 def vote_scores(shares: Floats) -> Floats:
-    return np.float32(VOTE_WEIGHT) * np.log(shares + np.float32(VOTE_FLOOR))
+    return np.float32(VOTE_WEIGHT) * np.log(shares + VOTE_FLOOR, dtype=np.float32)
 
 
 def by_best_score(scores: Floats) -> Placement:
@@ -33,27 +32,6 @@ def by_best_score(scores: Floats) -> Placement:
     return Placement(labels.astype(np.int32), 1 - HALF_CONFIDENT / (HALF_CONFIDENT + lead))
 
 
-@storable("voters")
-@dataclass(frozen=True, eq=False)
-class Voters:
-    """Fitted samples. A vote counts by inverse squared distance, so a voter gets its own label back."""
-
-    coordinates: Floats
-    labels: Ints
-    neighbours: int
-
-    def shares(self, coordinates: Floats, k: int) -> Floats:
-        found = solvers.neighbours.query(self.coordinates, coordinates, self.neighbours, norms=self._norms)
-        closeness = 1 / (found.squared + 1e-6 * found.squared[:, -1:] + 1e-30)
-        closeness /= closeness.sum(axis=1, keepdims=True)
-        cells = self.labels[found.indices] + k * np.arange(len(coordinates))[:, None]
-        return np.bincount(cells.ravel(), closeness.ravel(), k * len(coordinates)).reshape(-1, k)
-
-    @cached_property
-    def _norms(self) -> Floats:
-        return solvers.rows.squared_norms(self.coordinates)
-
-
 @storable("discriminant-vote")
 @dataclass(frozen=True, eq=False)
 class DiscriminantVote:
@@ -63,14 +41,14 @@ class DiscriminantVote:
     slopes: Floats
     offsets: Floats
     metric: Floats
-    voters: Voters | None
+    voters: NeighbourVote | None
 
     def place(self, views: Sequence[Prepared], n: int) -> Placement:
         fused = self.fusion.apply(views, n)
         scores = fused @ self.slopes
         scores += self.offsets
         if self.voters is not None:
-            scores += vote_scores(self.voters.shares(fused @ self.metric, len(self.offsets)))
+            scores += vote_scores(self.voters.shares(0, fused @ self.metric))
         return by_best_score(scores)
 
     def embed(self, views: Sequence[Prepared], n: int) -> Floats:

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from viewfuse_engine import solvers
 from viewfuse_engine.arrays import Floats, Ints
 from viewfuse_engine.monitor import Monitor
 from viewfuse_engine.prepare.prepared import Prepared
@@ -43,7 +44,14 @@ def chunks(views: Sequence[Prepared], n: int, monitor: Monitor) -> Iterator[tupl
 
 
 def place_in_chunks(rule: Rule, views: Sequence[Prepared], n: int, monitor: Monitor) -> Placement:
-    parts = [rule.place(*chunk) for chunk in chunks(views, n, monitor)]
+    pieces = solvers.threads.slices(n, CHUNK_ROWS)
+    done = (piece.stop / n for piece in pieces)
+
+    def place(piece: slice) -> Placement:
+        samples = np.arange(piece.start, piece.stop)
+        return rule.place([view.take(samples) for view in views], len(samples))
+
+    parts = solvers.threads.each(place, pieces, np.inf, lambda: monitor.tick("placing samples", next(done)))
     confidence = [part.confidence for part in parts if part.confidence is not None]
     return Placement(
         np.concatenate([part.labels for part in parts]), np.concatenate(confidence) if confidence else None

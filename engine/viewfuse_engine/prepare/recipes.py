@@ -10,19 +10,22 @@ from viewfuse_engine.arrays import Floats, Matrix
 from viewfuse_engine.datasets.view import View
 from viewfuse_engine.errors import InputError
 from viewfuse_engine.prepare.counts import fit_log_counts, fit_tf_idf
+from viewfuse_engine.prepare.dependence import fit_dependence
 from viewfuse_engine.prepare.numbers import Scaling
 from viewfuse_engine.prepare.prepared import Prepared, RecipeName
 from viewfuse_engine.prepare.steps import (
+    BlankRows,
     Pipeline,
     Projection,
     Scale,
+    Shift,
     SplitSigns,
     Step,
     fit_sphere,
     to_unit,
     total_variance,
 )
-from viewfuse_engine.prepare.table import LARGEST, fit_table, fit_unscaled
+from viewfuse_engine.prepare.table import LARGEST, Table, fit_table, fit_unscaled
 
 # A transform is fitted on at most this many rows and about this many stored cells.
 DENSE_SAMPLE_ROWS = 20_000
@@ -30,6 +33,10 @@ SPARSE_SAMPLE_ROWS = 50_000
 SAMPLE_CELLS = 4_000_000
 MAX_TERMS = 50_000
 MAX_COMPONENTS = 300
+# With this many columns, a row of nothing but zeros stands for a sample that lacks the view.
+WIDE = 30
+# A view holds counts if less than this share of its cells is filled; a dense one must also be this wide.
+SPARSE_FILL, DENSE_FILL, COUNTS_WIDTH = 1 / 3, 1 / 6, 100
 
 SCALINGS = {
     "own-units": "categories as indicators, skewed amounts as logarithms, z-scores",
@@ -48,6 +55,24 @@ def prepare(view: View, recipe: RecipeName, k: int) -> Prepared:
     return view.memo[key]
 
 
+def reduced(prepared: Prepared, k: int) -> Prepared:
+    """A view prepared by any recipe, made as an embedded one is: dense, narrow, centred, of total variance 1."""
+    assert isinstance(prepared.transform, Pipeline)
+    found = solvers.whitening.principal(prepared.transform.apply(_sample(prepared.view)), _dense_rank(k))
+    variance = total_variance(found.scores)
+    steps: list[Step] = [
+        Projection(found.axes),
+        Shift(found.offset),
+        Scale(variance**-0.5 if variance else 1.0),
+    ]
+    description = f"{found.axes.shape[1]} principal components; total variance 1"
+    return Prepared(prepared.view, _then(prepared.transform, description, *steps))
+
+
+def _dense_rank(k: int) -> int:
+    return min(max(50, 3 * k), MAX_COMPONENTS)
+
+
 def _choose(view: View, recipe: RecipeName, k: int) -> tuple[Callable[[View, int], Pipeline], int]:
     if view.kind == "graph":
         if recipe in ("embedded", "unit-variance", "z-scores"):
@@ -56,7 +81,7 @@ def _choose(view: View, recipe: RecipeName, k: int) -> tuple[Callable[[View, int
     if recipe in ("embedded", "graph"):
         if _holds_counts(view):
             return _count_coordinates, min(max(20, 3 * k), MAX_COMPONENTS)
-        return _dense_coordinates, min(max(50, 3 * k), MAX_COMPONENTS)
+        return _dense_coordinates, _dense_rank(k)
     recipes = {
         "unit-variance": _unit_variance,
         "z-scores": _z_scores,
@@ -73,10 +98,10 @@ def _holds_counts(view: View) -> bool:
         sample = _sample(view)
         filled = np.count_nonzero(_cells(sample)) / np.prod(sample.shape)
         if view.sparse:
-            view.memo["holds counts"] = filled < 1 / 3
+            view.memo["holds counts"] = filled < SPARSE_FILL
         else:
             plain = not (view.columns and (view.columns.categories or view.columns.dates))
-            view.memo["holds counts"] = plain and filled < 0.18 and sample.shape[1] >= 100
+            view.memo["holds counts"] = plain and filled < DENSE_FILL and sample.shape[1] >= COUNTS_WIDTH
     return view.memo["holds counts"]
 
 
@@ -170,8 +195,18 @@ def _non_negative(view: View, _: int) -> Pipeline:
 
 
 def _dense_coordinates(view: View, rank: int) -> Pipeline:
-    sample = _sample(view)
-    pipeline, sample = _scaled_table(view, sample if isinstance(sample, np.ndarray) else sample.toarray())
+    sample = solvers.rows.dense(_sample(view))
+    filled = sample.any(axis=1)
+    if sample.shape[1] < WIDE or filled.all() or filled.sum() < 2:
+        pipeline, sample = _scaled_table(view, sample)
+    else:
+        pipeline, sample = _scaled_table(view, sample[filled])
+        description = f"rows of zeros count as absent; {pipeline.description}"
+        pipeline = Pipeline([BlankRows(), *pipeline.steps], description, pipeline.warnings)
+    table = next(step for step in pipeline.steps if isinstance(step, Table))
+    if weights := fit_dependence(table, sample):
+        pipeline = _then(pipeline, "discrete columns weighed by their ties to the others", weights)
+        sample = weights.apply(sample)
     if sample.shape[1] <= rank:
         return _then(pipeline, "total variance 1", Scale(to_unit(total_variance(sample))))
     axes = solvers.reduction.principal_axes(sample, rank)

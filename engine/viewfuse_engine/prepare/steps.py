@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 import scipy.sparse as sp
 
+from viewfuse_engine import solvers
 from viewfuse_engine.arrays import Floats, Matrix, Sparse
 from viewfuse_engine.datasets.view import View
 from viewfuse_engine.stored import storable
@@ -69,6 +70,26 @@ class Scale(SameColumns):
         return data * np.float32(self.factor)
 
 
+@storable("shift")
+@dataclass(frozen=True, eq=False)
+class Shift(SameColumns):
+    origin: Floats
+
+    def apply(self, data: Floats) -> Floats:
+        return data - self.origin
+
+
+@storable("blank-rows")
+@dataclass(frozen=True, eq=False)
+class BlankRows(SameColumns):
+    """A row of zeros becomes a row of missing cells."""
+
+    def apply(self, data: Matrix) -> Floats:
+        data = solvers.rows.dense(data)
+        blank = ~data.any(axis=1, keepdims=True)
+        return np.where(blank, np.float32(np.nan), data) if blank.any() else data
+
+
 @storable("projection")
 @dataclass(frozen=True, eq=False)
 class Projection:
@@ -90,7 +111,7 @@ class Sphere(SameColumns):
     factor: float
 
     def apply(self, data: Floats) -> Floats:
-        rows = unit_rows(data)
+        rows = solvers.rows.unit_rows(data)
         return (rows - self.centre) * (rows.any(axis=1, keepdims=True) * np.float32(self.factor))
 
 
@@ -106,22 +127,14 @@ class SplitSigns:
 
 def fit_sphere(sample: Floats) -> Sphere:
     """Gives the sample's rows a total variance of 1, not counting empty ones."""
-    rows = unit_rows(sample)
+    rows = solvers.rows.unit_rows(sample)
     rows = rows[rows.any(axis=1)]
     centre = (rows.sum(axis=0, dtype=np.float64) / max(len(rows), 1)).astype(np.float32)
     return Sphere(centre, to_unit(total_variance(rows - centre)))
 
 
-def unit_rows(data: Floats) -> Floats:
-    """Rows of length 1, but for those that are zero to within rounding."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", data, data))[:, None]
-    return data * ((lengths > 1e-12) / np.maximum(lengths, 1e-12))
-
-
 def total_variance(data: Matrix) -> float:
-    squares = np.square(data.data if sp.issparse(data) else data).sum(dtype=np.float64)
-    mean = np.asarray(data.sum(axis=0, dtype=np.float64)) / max(data.shape[0], 1)
-    return float(squares / max(data.shape[0], 1) - mean @ mean)
+    return float(solvers.rows.variances(data).sum()) if data.shape[0] else 0.0
 
 
 def to_unit(variance: float) -> float:

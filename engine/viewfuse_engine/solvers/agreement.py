@@ -1,12 +1,14 @@
 """Which views deserve a say: those that agree with another, or failing that, those with structure of their own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from viewfuse_engine.arrays import Floats, Sparse
+from viewfuse_engine.arrays import Floats, Ints, Sparse
 from viewfuse_engine.placement.fusion import Block
-from viewfuse_engine.solvers import lloyd
+from viewfuse_engine.prepare.dependence import LEAST_SHARE
+from viewfuse_engine.solvers import lloyd, separation
+from viewfuse_engine.solvers.rows import squared_norms
 
 # Agreement, in standard deviations above chance: a view counts for nothing below the first, and in full from the
 # last. No pair is taken to agree unless one reaches the second.
@@ -38,14 +40,20 @@ def evidence(graph: Sparse, block: Block) -> float:
     return alike / np.sqrt(2 * links * spread) if links * spread > 0 else np.nan
 
 
-def weigh(blocks: Sequence[Block], graphs: Sequence[Sparse], k: int) -> tuple[Floats, bool]:
-    """Weights of at most 1, and whether any two views agree. `graphs` link each block's nearest neighbours."""
+def weigh(
+    blocks: Sequence[Block], graphs: Sequence[Sparse], vouched: list[bool], k: int
+) -> tuple[Floats, bool]:
+    """Weights of at most 1, and whether any two views agree. `graphs` link each block's nearest neighbours.
+
+    A `vouched` block is made of views that are already known to agree.
+    """
     if len(blocks) == 1:
-        return np.ones(1), False
+        return np.ones(1), vouched[0]
     pairs = np.full((len(blocks), len(blocks)), np.nan)
     for v, w in zip(*np.nonzero(~np.eye(len(blocks), dtype=bool)), strict=True):
         pairs[v, w] = evidence(graphs[v], blocks[w])
     best = np.fmax.reduce(np.fmax(pairs, pairs.T), axis=1)
+    best[vouched] = CERTAIN
     compared = ~np.isnan(best)
     weights = np.ones(len(blocks))
     if agree := bool((best[compared] >= REAL).any()):
@@ -53,29 +61,58 @@ def weigh(blocks: Sequence[Block], graphs: Sequence[Sparse], k: int) -> tuple[Fl
             (best[compared] - CHANCE) / (min(np.nanmax(best), CERTAIN) - CHANCE), 0, 1
         )
     elif compared.any():
-        gaps = np.array([_structure(block.values[block.present], k) for block in blocks])[compared]
-        weights[compared] = np.square(np.maximum(gaps, 0) / gaps.max()) if gaps.max() > 0 else 1
+        structure = np.array([_structure(block.values[block.present], k) for block in blocks])[compared]
+        if (most := structure.max()) > 0:
+            weights[compared] = np.clip(2 * structure / min(most, 2) - 1, 0, 1)
     return np.where(weights < NEGLIGIBLE, 0, weights), agree
 
 
-def _structure(values: Floats, k: int) -> float:
-    """Against independent uniform columns, so correlated columns count as structure too."""
-    return gap(values, k, np.random.default_rng(0).random)
+def discounts(
+    blocks: Sequence[Block], graphs: Sequence[Sparse], tied: Sequence[float], weights: Floats
+) -> Floats:
+    """A view of few distinct rows always falls into groups, so it counts only as far as the others predict it.
 
-
-def has_clusters(fused: Floats, k: int, views_agree: bool) -> bool:
-    """Whether k-means does better than on one cloud of the same shape.
-
-    Even noise can be flatter than a normal cloud, so unless the views vouch for each other the cloud is uniform.
+    `tied` is each block's share of rows that have many identical to them.
     """
-    rng = np.random.default_rng(0)
+    factors = np.ones(len(blocks))
+    for v, block in enumerate(blocks):
+        others = [graph for w, graph in enumerate(graphs) if w != v and weights[w] > 0]
+        if tied[v] > 0 and others:
+            values, links = block.values, sum(others[1:], others[0])
+            squares = (links @ block.present.astype(np.float32)) @ squared_norms(values)
+            if squares > 0:
+                predicted = np.clip(np.vdot(links @ values, values) / squares, LEAST_SHARE, 1)
+                factors[v] = 1 - tied[v] * (1 - predicted)
+    return factors
+
+
+def _structure(values: Floats, k: int) -> float:
+    """In units of chance. It is set against independent uniform columns, so correlated ones count too."""
+    return _gap(values, k, np.random.default_rng(0).random) / _chance_gap(values)
+
+
+def _chance_gap(values: Floats) -> float:
+    return 0.03 + 2 / np.sqrt(values[:STRUCTURE_ROWS].size)
+
+
+def has_clusters(fused: Floats, labels: Ints, graph: Sparse, views_agree: bool) -> bool:
+    """Whether gaps part the clusters, or k-means does better than on one cloud of the same shape.
+
+    Noise can be flatter than a normal cloud, so unless the views vouch for each other the cloud is uniform.
+    """
+    k, rng = int(labels.max()) + 1, np.random.default_rng(0)
+    links = graph.tocoo()
+    if (labels[links.row] == labels[links.col]).all() or separation.measure(fused, labels)[
+        1
+    ] >= separation.DISTINCT:
+        return k > 1
     spreads = np.sqrt(np.maximum(np.linalg.eigvalsh(np.atleast_2d(np.cov(fused, rowvar=False))), 0))
-    draw = rng.standard_normal if views_agree else rng.random
-    margin = 0 if views_agree else 0.02
-    return gap(fused, k, lambda shape: spreads * draw(shape)) > margin
+    if views_agree:
+        return _gap(fused, k, lambda shape: spreads * rng.standard_normal(shape)) > 0
+    return _gap(fused, k, lambda shape: spreads * rng.random(shape)) > _chance_gap(fused)
 
 
-def gap(values: Floats, k: int, draw_null) -> float:
+def _gap(values: Floats, k: int, draw_null: Callable[[tuple[int, ...]], Floats]) -> float:
     """The log of how much more variance k-means leaves in null data than in `values`."""
     if len(values) <= k:
         return 0.0

@@ -8,10 +8,13 @@ import numpy as np
 from viewfuse_engine.arrays import Floats, Ints, Sparse
 from viewfuse_engine.monitor import Monitor
 from viewfuse_engine.solvers import lloyd, separation
-from viewfuse_engine.solvers.consensus import DISTINCT
 
 # A silhouette says little about overlapping clusters, and counts only for its excess over this.
 TELLING_SILHOUETTE = 0.4
+# Added for the most clusters that are all distinct. Modularity alone would merge small ones and cut large ones.
+FINEST_DISTINCT = 0.25
+# Modularity is nearly flat past its peak, so fewer clusters win a near tie.
+PARSIMONY = 0.02
 
 
 def scores(x: Floats, view_graph: Sparse, k_range: range, seed: int, monitor: Monitor) -> dict[str, Any]:
@@ -22,8 +25,9 @@ def scores(x: Floats, view_graph: Sparse, k_range: range, seed: int, monitor: Mo
         rows.append((separation.modularity(view_graph, labels), *separation.measure(x, labels)))
     modularity, silhouette, apart = np.array(rows[::-1]).T
     k = np.array(k_range)
-    distinct = np.clip(apart - (DISTINCT - 1), 0, 1)
-    score = modularity + 2 * np.maximum(silhouette - TELLING_SILHOUETTE, 0) + distinct * 0.1 * np.log2(2 * k)
+    score = modularity + 2 * np.maximum(silhouette - TELLING_SILHOUETTE, 0) - PARSIMONY * np.log(k)
+    finest = np.flatnonzero(apart >= separation.DISTINCT)[-1:]
+    score[finest] += np.interp(apart[finest], (4.0, 6.5), (0, FINEST_DISTINCT))
     return {"k": k, "score": score, "modularity": modularity, "silhouette": silhouette, "separation": apart}
 
 

@@ -11,8 +11,10 @@ from viewfuse_engine.solvers.rows import unit_rows
 RESTARTS = 5
 # With more clusters than this, eigenvectors cost too much and k-means stands alone.
 MAX_SPECTRAL_K = 200
-# Separations, in standard deviations: clusters beyond the first are distinct, and below the second are one cloud.
-DISTINCT, ONE_CLOUD = 4.5, 3.6
+# The least share of samples that a partition must keep together as the consensus did, to overrule it.
+LEAST_OVERLAP = 0.7
+# A partition has no say with less than this share of the best modularity.
+LEAST_MODULARITY = 0.7
 
 
 def partition(x: Floats, near: Sparse, wide: Sparse, k: int, seed: int, monitor: Monitor) -> Ints:
@@ -29,25 +31,35 @@ def partition(x: Floats, near: Sparse, wide: Sparse, k: int, seed: int, monitor:
         return plain
     smooth = smoothing.diffuse(near, x, 8, 0.05, monitor)
     candidates = [plain, kmeans(unit_rows(smooth) if x.shape[1] >= smoothing.LEAST_WIDTH else smooth)]
+    fits = [separation.modularity(near, labels) for labels in candidates]
     for graph in (near, wide):
         count, components = connected_components(graph, directed=False)
-        if count == k and _substantial(components, k):
+        if count == k and separation.modularity(near, components) >= LEAST_MODULARITY * max(fits):
             return components
         # With more components than clusters, the leading eigenvectors are arbitrary.
         if count <= k:
             candidates.append(spectral(graph))
-    one_hot = np.eye(k, dtype=np.float32)
-    agreed = kmeans(np.hstack([one_hot[labels] for labels in candidates]))
+            fits.append(separation.modularity(near, candidates[-1]))
+    # On text and social data, eigenvectors often isolate a few tight clumps and leave the rest as one.
+    sound = np.flatnonzero(np.array(fits) >= min(LEAST_MODULARITY * max(fits), max(fits)))
+    agreed = kmeans(np.hstack([np.eye(k, dtype=np.float32)[candidates[i]] for i in sound]))
     return _or_distinct(x, agreed, candidates, k)
 
 
-def _substantial(labels: Ints, k: int) -> bool:
-    return bool(np.bincount(labels, minlength=k).min() >= 0.1 * len(labels) / k)
-
-
 def _or_distinct(x: Floats, agreed: Ints, candidates: list[Ints], k: int) -> Ints:
-    """A majority can cut a large cluster in two and swallow a small one. A partition with clear gaps overrules it."""
-    if separation.measure(x, agreed)[1] >= ONE_CLOUD:
+    """A majority can cut a large cluster in two and swallow a small one.
+
+    A partition with clear gaps overrules it, unless it wins them by lumping most of the samples together.
+    """
+    if separation.measure(x, agreed)[1] >= separation.ONE_CLOUD:
         return agreed
-    apart = [separation.measure(x, labels)[1] if len(np.unique(labels)) == k else 0 for labels in candidates]
-    return candidates[int(np.argmax(apart))] if max(apart) >= DISTINCT else agreed
+    for labels in sorted(candidates, key=lambda labels: -_overlap(labels, agreed, k)):
+        alike = _overlap(labels, agreed, k) >= LEAST_OVERLAP and len(np.unique(labels)) == k
+        if alike and separation.measure(x, labels)[1] >= separation.DISTINCT:
+            return labels
+    return agreed
+
+
+def _overlap(a: Ints, b: Ints, k: int) -> float:
+    """The share of samples in the commonest cluster of b within their cluster of a."""
+    return np.bincount(a * k + b, minlength=k * k).reshape(k, k).max(axis=1).sum() / len(a)

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from viewfuse_engine.arrays import Floats, Ints, Sparse
 from viewfuse_engine.monitor import Monitor
 from viewfuse_engine.placement.discriminant_vote import vote_scores
-from viewfuse_engine.solvers import smoothing
+from viewfuse_engine.solvers import lloyd, smoothing
 
 # The shared covariance is drawn this far towards a sphere.
 SHRINKAGE = 0.2
@@ -28,29 +28,31 @@ class Refined:
     offsets: Floats
 
 
-def refine(x: Floats, graph: Sparse, labels: Ints, monitor: Monitor) -> Refined:
-    """Each round reports the mean of -log(probability of a sample's cluster). No round may empty a cluster."""
+def refine(x: Floats, graph: Sparse, labels: Ints, twins: Ints, monitor: Monitor) -> Refined:
+    """Each round reports the mean of -log(probability of a sample's cluster). No round may empty a cluster.
+
+    Rows with the same number in `twins` are identical, and end with the same scores.
+    """
     labels = np.unique(labels, return_inverse=True)[1]
     k, gram = labels.max() + 1, (x.T @ x).astype(np.float64)
     shares, curve = np.eye(k, dtype=np.float32)[labels], monitor.restart()
-    refined = None
     for _ in range(MAX_ROUNDS):
         slopes, offsets = _discriminant(x, gram, shares)
         linear = x @ slopes + offsets
         scores = linear + vote_scores(smoothing.diffuse(graph, shares, 1, 0, monitor))
         if emptied := np.bincount(scores.argmax(axis=1), minlength=k).min() == 0:
-            if refined is not None:
-                break
-            # Clusters too small to win a vote: each sample votes for itself instead.
-            scores = linear + vote_scores(shares)
-        refined, shares = Refined(scores, slopes, offsets), softmax(scores, axis=1)
+            # A cluster too small to win a vote: each sample votes for itself instead, and that is the end.
+            scores = linear + vote_scores(np.eye(k, dtype=np.float32)[labels])
+        shares = softmax(scores, axis=1)
         moved, labels = np.mean(scores.argmax(axis=1) != labels), scores.argmax(axis=1)
         monitor.step(-np.log(shares.max(axis=1)).mean(), moved=moved)
         curve.converged = bool(moved <= SETTLED)
         if curve.converged or emptied:
             break
-    assert refined is not None
-    return refined
+    sums, sizes = lloyd.totals(scores, twins, twins.max() + 1)
+    shared = (sums / sizes[:, None]).astype(np.float32)[twins]
+    kept = np.unique(shared.argmax(axis=1))
+    return Refined(shared[:, kept], slopes[:, kept], offsets[kept])
 
 
 def _discriminant(x: Floats, gram: Floats, shares: Floats) -> tuple[Floats, Floats]:

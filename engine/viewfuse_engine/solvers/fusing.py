@@ -15,6 +15,8 @@ from viewfuse_engine.solvers import agreement, graphs, neighbours, reduction, sm
 
 # Views are reduced further where their widths would add up to more than this.
 MAX_WIDTH = 1_200
+# Rows within this squared distance are identical but for rounding.
+TIE = 1e-7
 # Of the mean variance: added to each direction before its signal is set against its noise.
 METRIC_RIDGE = 0.3
 MAX_SMOOTHNESS = 0.98
@@ -51,8 +53,9 @@ def fuse(
     parts = smoothing.parts_of(views, n, prior, monitor)
     sampled = views if len(core) == n else [view.take(core) for view in views]
     parts, blocks = _usable(parts, sampled, len(core))
-    own_graphs = [_neighbour_graph(block, n_neighbours, monitor) for block in blocks]
-    weights, agree = agreement.weigh(blocks, own_graphs, k)
+    own_graphs, tied = zip(*(_neighbour_graph(block, n_neighbours, monitor) for block in blocks), strict=True)
+    weights, agree = agreement.weigh(blocks, own_graphs, [part.smoothing is not None for part in parts], k)
+    weights *= agreement.discounts(blocks, own_graphs, tied, weights)
     if given_weights is not None:
         weights = np.array([given_weights[_views_of(part)].sum() for part in parts])
     weights = weights / weights.sum()
@@ -64,7 +67,7 @@ def fuse(
     scales = np.sqrt(weights)
     fusion = Fusion(parts, scales, _fillers(blocks, scales))
     rows = fusion.join(blocks)
-    joint_graph = _neighbour_graph(Block(rows, np.ones(len(rows), bool)), n_neighbours, monitor)
+    joint_graph, _ = _neighbour_graph(Block(rows, np.ones(len(rows), bool)), n_neighbours, monitor)
     metric = _metric(rows, joint_graph + view_graph, monitor)
     by_view = np.zeros(len(views))
     for part, weight in zip(parts, weights, strict=True):
@@ -90,10 +93,12 @@ def _usable(parts: list[Part], views: Sequence[Prepared], n: int) -> tuple[list[
     return parts, [part.block(views, n) for part in parts]
 
 
-def _neighbour_graph(block: Block, n_neighbours: int, monitor: Monitor) -> Sparse:
+def _neighbour_graph(block: Block, n_neighbours: int, monitor: Monitor) -> tuple[Sparse, float]:
+    """The normalised graph, and the share of samples whose neighbours are all identical to them."""
     rows = np.flatnonzero(block.present)
-    graph = graphs.normalised(graphs.knn(neighbours.among(block.values[rows], n_neighbours, monitor)))
-    return graphs.on_all_samples(graph, rows, len(block.values))
+    found = neighbours.among(block.values[rows], n_neighbours, monitor)
+    graph = graphs.on_all_samples(graphs.normalised(graphs.knn(found)), rows, len(block.values))
+    return graph, float(np.mean(found.squared.max(axis=1, initial=0) < TIE))
 
 
 def _fillers(blocks: Sequence[Block], scales: Floats) -> list[Floats]:

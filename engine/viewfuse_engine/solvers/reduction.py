@@ -2,14 +2,15 @@
 
 import numpy as np
 import scipy.linalg
-import scipy.sparse as sp
-from scipy.sparse.linalg import eigsh
 
 from viewfuse_engine.arrays import Floats, Matrix, Sparse
+from viewfuse_engine.solvers import eigen, graphs
 
 # Up to this many rows or columns, the Gram matrix is decomposed exactly.
 EXACT_SIDE = 400
 POWER_STEPS = 5
+# The last eigenvectors lie in the noise, where they converge slowly and need not.
+GRAPH_TOLERANCE = 5e-3
 
 
 def principal_axes(data: Matrix, rank: int) -> Floats:
@@ -45,12 +46,8 @@ def graph_axes(links: Sparse, rank: int) -> Floats:
     n = links.shape[0]
     if links.nnz == 0:
         return np.zeros((n, 1), np.float32)
-    degrees = links.sum(axis=1, dtype=np.float64)
-    scaling = sp.diags_array((degrees + degrees.mean()) ** -0.5)
-    normalised = scaling @ links @ scaling
-    if n <= max(EXACT_SIDE, 3 * rank):
-        values, vectors = np.linalg.eigh(normalised.toarray())
-    else:
-        values, vectors = eigsh(normalised, rank, which="LA", tol=1e-3, rng=0)
-    top = np.argsort(-values)[: np.clip(np.count_nonzero(values > 1e-3 * values.max()), 1, rank)]
-    return np.ascontiguousarray(scaling @ vectors[:, top] / values[top], np.float32)
+    degrees = graphs.degrees(links)
+    scaling = (degrees + degrees.mean()) ** np.float32(-0.5)
+    found = eigen.top(graphs.scaled(links, scaling), rank, tol=GRAPH_TOLERANCE)
+    count = max(1, np.count_nonzero(found.values > 1e-3 * found.values[0]))
+    return scaling[:, None] * found.vectors[:, :count] / found.values[:count].astype(np.float32)

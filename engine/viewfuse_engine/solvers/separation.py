@@ -5,6 +5,9 @@ import numpy as np
 from viewfuse_engine.arrays import Floats, Ints, Sparse
 from viewfuse_engine.solvers import lloyd
 
+# Separations: clusters beyond the first are distinct, and below the second may be one cloud cut in two.
+DISTINCT, ONE_CLOUD = 4.2, 3.6
+
 
 def modularity(graph: Sparse, labels: Ints) -> float:
     """The share of link weight within clusters, less the share expected by chance."""

@@ -41,16 +41,18 @@ def parts_of(views: Sequence[Prepared], n: int, weights: Floats, monitor: Monito
     links = {g: graphs.on_all_samples(logs[g].apply(views[g].view.data), views[g].rows, n) for g in thin}
     parts, spent = [], set()
     for v, view in enumerate(views):
-        smoothing = None
-        if thin and view.kind == "features" and (block := block_of(view, n)).values.shape[1] >= LEAST_WIDTH:
-            if used := [g for g in thin if _agree(links[g], block)]:
+        part = Part(v)
+        if thin and view.kind == "features":
+            block = block_of(view, n)
+            used = [g for g in thin if _agree(links[g], block)]
+            if used and block.values.shape[1] >= LEAST_WIDTH:
                 odds = RESTART_ODDS * weights[v] / weights[used].mean()
                 restart = float(odds / (1 + odds))
                 smooth = diffuse(sum(links[g] for g in used), block.values, STEPS - 1, restart, monitor)
                 sources = [LinkSource(g, logs[g], _rows_of(smooth, views[g])) for g in used]
-                smoothing = Smoothing(sources, restart, fit_sphere(smooth[:: n // 50_000 + 1]))
+                part = Part(v, Smoothing(sources, restart, fit_sphere(smooth[:: n // 50_000 + 1])))
                 spent.update(used)
-        parts.append(Part(v, smoothing))
+        parts.append(part)
     return [part for part in parts if part.view not in spent]
 
 
