@@ -72,12 +72,12 @@ def run(plan: Plan, views: Sequence[View], n: int, monitor: Monitor, device: str
     _require_finite(fit, plan.method.id)
     if choice is not None:
         fit = replace(fit, outputs=fit.outputs | {"k_scores": choice.outputs["k_scores"]})
-    numbering = _by_falling_size(fit.labels)
+    numbering = by_falling_size(fit.labels)
     if (found := numbering.max() + 1) < k_range[0] and plan.method.capabilities.n_clusters != "finds":
         monitor.warn(f"Only {found} of the {k_range[0]} clusters asked for have members.")
     model = Model({view.name: view.transform for view in fit.views or problem.views}, fit.rule, numbering)
     seconds = {"prepare": prepared - started, "fit": time.perf_counter() - prepared}
-    return Result(_renumbered(fit, numbering), samples, n, model, monitor.warnings, seconds)
+    return Result(renumbered(fit, numbering), samples, n, model, monitor.warnings, seconds)
 
 
 def _problem(
@@ -104,7 +104,7 @@ def _require_finite(fit: Fit, method_id: str) -> None:
         raise InputError("numerical_failure", message)
 
 
-def _by_falling_size(labels: Ints) -> Ints:
+def by_falling_size(labels: Ints) -> Ints:
     """The new number of each label, or -1 if unused. Of equal clusters, the one met first comes first."""
     sizes = np.bincount(labels[labels >= 0], minlength=1)
     first = np.full(len(sizes) + 1, len(labels))
@@ -113,7 +113,7 @@ def _by_falling_size(labels: Ints) -> Ints:
     return np.where(sizes > 0, numbering, -1)
 
 
-def _renumbered(fit: Fit, numbering: Ints) -> Fit:
+def renumbered(fit: Fit, numbering: Ints) -> Fit:
     outputs = {
         name: table | {"cluster": renumber(np.asarray(table["cluster"]), numbering)}
         if "cluster" in table

@@ -57,7 +57,7 @@ class Plan:
 
 def plan(spec: FitSpec, data: DatasetSummary, memory_limit: int | None = None) -> Plan:
     method = catalogue.find(spec.method)
-    params = _params(method, spec.params)
+    params = checked_params(method, spec.params)
     views = _fitted_views(spec, data)
     n = min(data.n_samples, sum(view.n_present for view in views))
     k_range = _k_range(spec, method, n)
@@ -78,7 +78,7 @@ def plan(spec: FitSpec, data: DatasetSummary, memory_limit: int | None = None) -
     return Plan(spec, method, params, [view.name for view in views], k_range, memory)
 
 
-def _params(method: Method[Any], given: dict[str, Any]) -> Params:
+def checked_params(method: Method[Any], given: dict[str, Any]) -> Params:
     try:
         return method.params.model_validate(given)
     except ValidationError as error:

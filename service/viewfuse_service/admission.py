@@ -10,7 +10,7 @@ from viewfuse_service import webhooks
 from viewfuse_service.context import Context
 from viewfuse_service.schemas import JobRequest, RunOptions
 from viewfuse_store.presence import Worker
-from viewfuse_store.record import Queue, Record
+from viewfuse_store.record import Kind, Queue, Record
 
 # With less data than this, a worker makes a job's profiles and scores in well under a second.
 QUICK_VALUES = 200_000
@@ -28,22 +28,26 @@ def fit_record(context: Context, request: JobRequest, dataset: Record, workers: 
         "dataset_id": dataset.id,
         "fit": fit,
         "device": request.device,
+        "align_to": request.align_to,
         "memory_bytes": planned.memory_bytes,
     }
     spec["n_values"] = sum(view.n_values for view in summary.views)
+    needs = [dataset.id, request.align_to] if request.align_to else [dataset.id]
     return job_record(
-        context, request, spec, action="fit", queue=_queue(request, planned, workers), needs=[dataset.id]
+        context, request, spec, action="fit", queue=_queue(request, planned, workers), needs=needs
     )
 
 
-def job_record(context: Context, options: RunOptions, spec: dict[str, Any], **fields: Any) -> Record:
+def job_record(
+    context: Context, options: RunOptions, spec: dict[str, Any], kind: Kind = "job", **fields: Any
+) -> Record:
     if options.webhook and not webhooks.allowed(options.webhook.url, context.backend.settings):
         message = "The webhook's URL is not on the operator's allow-list, VIEWFUSE_WEBHOOK_ALLOW."
         raise InputError("webhook_not_allowed", message, parameter="webhook.url")
     named = {} if options.name is None else {"name": options.name}
     common = options.model_dump(mode="json", include=set(RunOptions.model_fields))
     return context.new(
-        "job", spec=spec, filters=named | {"dataset_id": spec["dataset_id"]}, **common, **fields
+        kind, spec=spec, filters=named | {"dataset_id": spec["dataset_id"]}, **common, **fields
     )
 
 

@@ -18,12 +18,36 @@ from viewfuse_engine.methods import catalogue
 from viewfuse_service import problems, upkeep
 from viewfuse_service.backend import Backend
 from viewfuse_service.gate import Gate
-from viewfuse_service.routes import datasets, events, jobs, methods, operations, predict, results, uploads
+from viewfuse_service.routes import (
+    construction,
+    datasets,
+    events,
+    insights,
+    jobs,
+    methods,
+    operations,
+    predict,
+    results,
+    sweeps,
+    uploads,
+)
 from viewfuse_service.routing import schema_ref
 from viewfuse_store import scratch
 from viewfuse_store.settings import Settings
 
-ROUTES = (datasets, uploads, jobs, results, events, predict, methods, operations)
+ROUTES = (
+    datasets,
+    construction,
+    uploads,
+    jobs,
+    results,
+    insights,
+    events,
+    predict,
+    sweeps,
+    methods,
+    operations,
+)
 # Models that no route declares, because a worker parses those bodies or the gate writes them.
 UNDECLARED_MODELS = (problems.ProblemDetails, JsonDataset, predict.BulkPredict)
 

@@ -79,6 +79,9 @@ class JobRequest(RunOptions, FitSpec):
 
     dataset_id: Id
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    align_to: Id | None = Field(
+        None, description="A finished job whose cluster numbers to keep, matched on shared sample ids."
+    )
 
 
 class Progress(BaseModel):
@@ -94,6 +97,7 @@ class Job(FitSpec, Resource):
     dataset_id: str
     device: str
     timeout_seconds: float | None
+    align_to: str | None
     model_job_id: str | None = Field(description="For a bulk predict, the job whose model it applies.")
     webhook: Delivery | None
 
@@ -109,6 +113,7 @@ class Job(FitSpec, Resource):
             dataset_id=record.spec["dataset_id"],
             device=record.spec["device"],
             timeout_seconds=record.timeout_seconds,
+            align_to=record.spec.get("align_to"),
             model_job_id=record.spec.get("model_job_id"),
             webhook=record.webhook and {"url": record.webhook["url"], **(record.delivery or {})},
         )
@@ -116,5 +121,5 @@ class Job(FitSpec, Resource):
 
 class Labels(BaseModel):
     ids: list[str]
-    labels: list[int] = Field(description="Clusters are numbered from 0 by falling size; -1 is noise.")
+    labels: list[int] = Field(description="Numbered from 0 by falling size, unless aligned; -1 is noise.")
     confidence: list[float] | None

@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from viewfuse_engine import stored
+from viewfuse_engine.analysis.drift import Baseline
+from viewfuse_engine.arrays import Ints
 from viewfuse_engine.datasets.dataset import Dataset
 from viewfuse_engine.datasets.schema import Schema
 from viewfuse_engine.model import Model
@@ -24,6 +26,7 @@ class Fitted:
     schema: Schema
     # The ids of each fitted graph's nodes.
     nodes: dict[str, pa.Array]
+    baseline: Baseline
 
 
 def dataset(files: Files, folder: str) -> Dataset:
@@ -43,10 +46,14 @@ def table(files: Files, folder: str, name: str) -> pa.Table:
     return pq.ParquetFile(files.local(folder) / f"{name}.parquet").read()
 
 
+def labels(files: Files, folder: str) -> Ints:
+    return pq.ParquetFile(files.local(folder) / "labels.parquet").read(["label"])["label"].to_numpy()
+
+
 @lru_cache(maxsize=16)
 def fitted(files: Files, folder: str) -> Fitted:
     path = files.local(folder)
     rows = stored.load(path, "nodes")
     ids = table(files, folder, "labels")["id"].combine_chunks() if rows else pa.array([])
     nodes = {name: ids.take(positions) for name, positions in rows.items()}
-    return Fitted(Model.load(path), stored.load(path, "schema"), nodes)
+    return Fitted(Model.load(path), stored.load(path, "schema"), nodes, stored.load(path, "baseline"))

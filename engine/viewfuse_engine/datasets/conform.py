@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from viewfuse_engine.arrays import Floats, Ints, Matrix, Sparse
 from viewfuse_engine.datasets import storage
 from viewfuse_engine.datasets.dataset import Dataset
-from viewfuse_engine.datasets.schema import Schema, ViewSchema
+from viewfuse_engine.datasets.schema import Cut, Schema, ViewSchema
 from viewfuse_engine.datasets.source import listed, quoted
 from viewfuse_engine.datasets.tables import numbers, spelling, text
 from viewfuse_engine.datasets.view import Columns, View
@@ -29,6 +29,8 @@ def conform(
     fitted_ids_by_graph_view: Mapping[str, pa.Array],
 ) -> tuple[list[View], list[str]]:
     """A view for each name, with no rows where the samples lack it; and notes on what was new in them."""
+    if schema.cut and not any(view.name in schema.cut.columns for view in dataset.views):
+        return _cut_as_fitted(dataset, schema.cut, view_names, fitted_ids_by_graph_view)
     views, notes = [], list[str]()
     for name in view_names:
         fitted = schema.views[name]
@@ -52,6 +54,16 @@ def conform(
             view = _features(replace(given, name=name), fitted, dataset.blank_columns, notes)
         views.append(replace(view, name=name, columns=fitted.columns))
     return views, notes
+
+
+def _cut_as_fitted(
+    dataset: Dataset, cut: Cut, view_names: Sequence[str], nodes: Mapping[str, pa.Array]
+) -> tuple[list[View], list[str]]:
+    """For new samples that come as the wide view from which the fitted views were constructed."""
+    uncut = list(dict.fromkeys(cut.view if name in cut.columns else name for name in view_names))
+    views, notes = conform(dataset, cut.schema, uncut, nodes)
+    given = {view.name: view for view in views}
+    return [given.get(name) or given[cut.view].cut(name, cut.columns[name]) for name in view_names], notes
 
 
 def _error(code: str, view: str, words: str, **where: str) -> InputError:

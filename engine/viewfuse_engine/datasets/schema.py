@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from viewfuse_engine.arrays import Ints
 from viewfuse_engine.datasets.view import Columns, Kind
 from viewfuse_engine.stored import storable
 
@@ -42,12 +43,23 @@ class ViewSchema:
     text_column: str | None = None
 
 
+@storable("cut")
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """The columns of each view that was constructed from `view`, of a dataset with `schema`."""
+
+    schema: "Schema"
+    view: str
+    columns: dict[str, Ints]
+
+
 @storable("schema")
 @dataclass(frozen=True, eq=False)
 class Schema:
     sources: dict[str, SourceSchema]
     views: dict[str, ViewSchema]
     population: str | None = None
+    cut: Cut | None = None
 
     def source(self, name: str) -> SourceSchema | None:
         """New rows may be named after the upload of the fit, or after one view that was cut from it."""

@@ -63,6 +63,15 @@ class View:
         taken = self.take(samples)
         return replace(taken, data=taken.data[:, self._locate(samples)[0]]) if self.kind == "graph" else taken
 
+    def cut(self, name: str, columns: Ints) -> "View":
+        """A view of some of the columns. They keep their names, or are named by their position here."""
+        every, meaning = self.feature_names, self.columns or Columns([])
+        names = [every[j] for j in columns]
+        categories = {column: meaning.categories[column] for column in names if column in meaning.categories}
+        kept = Columns(names, categories, [column for column in names if column in meaning.dates])
+        data = self.data[:, columns] if self.sparse else self.data.take(columns, axis=1)
+        return replace(self, name=name, data=data, columns=kept)
+
     def _locate(self, samples: Ints) -> tuple[Ints, Ints]:
         """For the samples that have this view: their rows in `data`, and their places in `samples`."""
         own = np.searchsorted(self.rows, samples.astype(self.rows.dtype, copy=False))

@@ -15,6 +15,8 @@ router = v1_router("jobs")
 @router.post("/jobs", status_code=201)
 async def create_job(context: Creating, response: Response, body: JobRequest) -> Job:
     dataset = await context.succeeded("dataset", body.dataset_id)
+    if body.align_to is not None:
+        await context.succeeded("job", body.align_to)
     record = admission.fit_record(context, body, dataset, await presence.alive(context.backend.records.redis))
     record = await context.submit([record], body.model_dump_json())
     response.headers["Location"] = f"/v1/jobs/{record.id}"

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from fastapi import Response
 from pydantic import BaseModel, Field
 
+from viewfuse_engine.analysis.reports import Scores
 from viewfuse_engine.methods import catalogue
 from viewfuse_engine.methods.declaration import WeightsKind
 from viewfuse_service import admission, tables
@@ -38,12 +39,21 @@ class Convergence(BaseModel):
         return cls.model_validate(kind.model_dump() | {"converged": False} | (curve or {})) if kind else cls()
 
 
+class Metrics(Scores):
+    """Only those that were measured are present. The last four need reference labels."""
+
+    accuracy: float | None = None
+    nmi: float | None = None
+    ari: float | None = None
+    purity: float | None = None
+
+
 class Result(BaseModel):
     method: str
     n_clusters: int
     sizes: list[int]
     n_noise: int
-    metrics: dict[str, Any] = {}
+    metrics: Metrics
     params: dict[str, Any] = Field(description="As really used.")
     seed: int
     preparation: dict[str, str] = Field(description="What was done to each view.")
@@ -85,10 +95,18 @@ async def get_convergence(context: Waiting, job_id: str) -> Convergence:
     return await convergence(context, job if not job.ended else await context.succeeded("job", job_id))
 
 
-@router.get("/jobs/{job_id}/result")
-async def get_result(context: Waiting, job_id: str) -> Result:
+@router.get("/jobs/{job_id}/result", response_model_exclude_unset=True)
+async def get_result(context: Waiting, job_id: str, scores: bool = True) -> Result:
+    """A worker measures the label-free scores on first request. With `scores=false` they are left out."""
     job = await context.succeeded("job", job_id)
-    result = Result.model_validate((await context.document(job, "result"))["result"])
+    report = (await context.document(job, "result"))["result"]
+    if scores:
+        try:
+            task = await context.derived(job, "score", admission.light_queue(job))
+            report["metrics"] |= await context.document(task, "report")
+        except Problem as problem:
+            report["warnings"].append(f"The label-free scores are missing. {problem.detail}")
+    result = Result.model_validate(report)
     assert job.started_ms and job.finished_ms
     result.timings["queued"] = (job.started_ms - job.created_ms) / 1000
     result.timings["run"] = (job.finished_ms - job.started_ms) / 1000

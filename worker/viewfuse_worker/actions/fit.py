@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 
 from viewfuse_engine import fitting, stored
+from viewfuse_engine.analysis import drift
+from viewfuse_engine.analysis.alignment import Earlier, align
+from viewfuse_engine.analysis.partitions import reference_scores
 from viewfuse_engine.arrays import Floats
 from viewfuse_engine.datasets.dataset import Dataset
 from viewfuse_engine.datasets.summary import DatasetSummary
@@ -25,7 +28,10 @@ def run(task: Task) -> dict[str, Any]:
     planned = plan(FitSpec.model_validate(task.record.spec["fit"]), summary)
     task.threads.suit(sum(view.n_values for view in summary.views if view.name in planned.views))
     dataset = loading.dataset(task.files, source.folder)
+    earlier = _earlier(task, dataset) if task.record.spec["align_to"] else None
     result = fitting.run(planned, dataset.views, len(dataset.ids), task.monitor, task.device)
+    result = align(result, earlier) if earlier else result
+    scores = reference_scores(result.labels, dataset.reference)
 
     task.monitor.tick("storing")
     fit = result.fit
@@ -33,20 +39,33 @@ def run(task: Task) -> dict[str, Any]:
     if fit.embedding is not None:
         tables.write_embedding(task, dataset.ids.take(result.samples), fit.embedding)
     document = {
-        "result": _report(task, planned, result),
+        "result": _report(task, planned, result) | {"metrics": scores.model_dump() if scores else {}},
         "weights": _weights(planned, summary, result),
         "curve": fit.curve and asdict(fit.curve),
         "outputs": tables.write_outputs(task, fit.outputs, dataset.ids, result.samples),
     }
     task.write_document("result", document)
     _store_model(task, dataset, result)
-    return {"warnings": result.warnings, "views": planned.views, "has_embedding": fit.embedding is not None}
+    return {
+        "warnings": result.warnings,
+        "views": planned.views,
+        "has_embedding": fit.embedding is not None,
+        "next_cluster": max(int(fit.labels.max()) + 1, earlier.next_number if earlier else 0),
+    }
+
+
+def _earlier(task: Task, dataset: Dataset) -> Earlier:
+    job = task.need("align_to")
+    table = loading.table(task.files, job.folder, "labels")
+    ids, labels = table["id"].combine_chunks(), table["label"].to_numpy()
+    return Earlier.shared_with(dataset.ids, ids, labels, job.result["next_cluster"])
 
 
 def _store_model(task: Task, dataset: Dataset, result: Result) -> None:
     result.model.save(task.output)
-    graphs = [view for view in dataset.views if view.kind == "graph" and view.name in result.model.transforms]
-    stored.save({view.name: view.rows for view in graphs}, task.output, "nodes")
+    views = [view for view in dataset.views if view.name in result.model.transforms]
+    stored.save({view.name: view.rows for view in views if view.kind == "graph"}, task.output, "nodes")
+    stored.save(drift.baseline(views, result.labels), task.output, "baseline")
     for file in task.files.local(task.need("dataset_id").folder).glob("schema.*"):
         shutil.copy(file, task.output)
 

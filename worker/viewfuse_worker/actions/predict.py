@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+from viewfuse_engine.analysis import drift
 from viewfuse_engine.datasets.conform import conform
 from viewfuse_store.files import read_document
 from viewfuse_worker import loading, reading, tables
@@ -21,7 +22,7 @@ def run(task: Task) -> dict[str, Any]:
         dataset, warnings = ingested.dataset, ingested.summary.warnings
     views, notes = conform(dataset, fitted.schema, list(fitted.model.transforms), fitted.nodes)
     placed = fitted.model.predict(views, len(dataset.ids), task.monitor)
-    warnings = [*warnings, *notes]
+    warnings = [*warnings, *notes, *drift.warnings(fitted.baseline, views, placed.labels)]
     tables.write_labels(task, dataset.ids, placed.labels, placed.confidence)
 
     if task.record.kind == "job":
@@ -37,4 +38,4 @@ def run(task: Task) -> dict[str, Any]:
         task.write_document(
             "result", {"result": report, "weights": of_fit["weights"], "curve": None, "outputs": []}
         )
-    return {"warnings": warnings}
+    return {"warnings": warnings, **{name: job.result[name] for name in ("views", "next_cluster")}}
