@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from viewfuse_engine import solvers
-from viewfuse_engine.arrays import Floats, Matrix, Sparse
+from viewfuse_engine.arrays import Floats, Matrix
 from viewfuse_engine.datasets.view import View
 from viewfuse_engine.stored import storable
 
@@ -118,7 +118,9 @@ class Sphere(SameColumns):
 @storable("split-signs")
 @dataclass(frozen=True, eq=False)
 class SplitSigns:
-    def apply(self, data: Sparse) -> Sparse:
+    def apply(self, data: Matrix) -> Matrix:
+        if isinstance(data, np.ndarray):
+            return np.hstack([np.maximum(data, 0), np.maximum(-data, 0)])
         return sp.hstack([data.maximum(0), (-data).maximum(0)], format="csr")
 
     def names(self, names: list[str]) -> list[str]:

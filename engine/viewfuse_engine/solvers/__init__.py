@@ -16,20 +16,25 @@ if TYPE_CHECKING:
     from viewfuse_engine.solvers import cluster_count as cluster_count
     from viewfuse_engine.solvers import communities as communities
     from viewfuse_engine.solvers import consensus as consensus
+    from viewfuse_engine.solvers import coupling as coupling
     from viewfuse_engine.solvers import density as density
+    from viewfuse_engine.solvers import descent as descent
     from viewfuse_engine.solvers import diffusion as diffusion
     from viewfuse_engine.solvers import discriminant as discriminant
     from viewfuse_engine.solvers import eigen as eigen
     from viewfuse_engine.solvers import fusing as fusing
     from viewfuse_engine.solvers import graphs as graphs
+    from viewfuse_engine.solvers import hals as hals
     from viewfuse_engine.solvers import lloyd as lloyd
     from viewfuse_engine.solvers import markov as markov
     from viewfuse_engine.solvers import neighbours as neighbours
+    from viewfuse_engine.solvers import operands as operands
     from viewfuse_engine.solvers import proximal as proximal
     from viewfuse_engine.solvers import reduction as reduction
     from viewfuse_engine.solvers import rows as rows
     from viewfuse_engine.solvers import self_expression as self_expression
     from viewfuse_engine.solvers import shared_neighbours as shared_neighbours
+    from viewfuse_engine.solvers import terms as terms
     from viewfuse_engine.solvers import threads as threads
     from viewfuse_engine.solvers import weighted_lloyd as weighted_lloyd
     from viewfuse_engine.solvers import weighting as weighting

@@ -17,7 +17,7 @@ def simplex(rows: Floats) -> Floats:
 def ragged_simplex(values: Floats, bounds: Ints) -> Floats:
     """The same for rows of any lengths, laid end to end as in a CSR matrix."""
     values = values.astype(np.float32)
-    _simplex(values, bounds.astype(np.int64))
+    simplex_in_place(values, bounds.astype(np.int64))
     return values
 
 
@@ -31,7 +31,7 @@ def shrink_singular_values(square: Floats, by: float) -> Floats:
 
 
 @kernel
-def _simplex(values: Any, bounds: Any) -> None:
+def simplex_in_place(values: Any, bounds: Any) -> None:
     """Michelot's method: raise the threshold until the set above it no longer shrinks."""
     for i in range(len(bounds) - 1):
         row = values[bounds[i] : bounds[i + 1]]
