@@ -29,7 +29,7 @@ NEIGHBOURS = "Neighbours of each sample in a feature view; at most the mean size
 
 class GraphParams(RestartParams):
     graph: GraphKind = Field("knn", description=GRAPHS)
-    n_neighbours: int = Field(15, ge=1, le=500, description=NEIGHBOURS)
+    n_neighbours: int = Field(30, ge=1, le=500, description=NEIGHBOURS)
     regularisation: float = Field(
         1.0,
         ge=0,

@@ -9,6 +9,7 @@ import numpy as np
 from viewfuse_engine import solvers
 from viewfuse_engine.arrays import Floats, Ints, Matrix, Sparse
 from viewfuse_engine.placement.rule import Placement
+from viewfuse_engine.placement.twins import Twins
 from viewfuse_engine.prepare.prepared import Prepared
 from viewfuse_engine.stored import storable
 
@@ -18,20 +19,21 @@ from viewfuse_engine.stored import storable
 class NeighbourVote:
     """Each view shares its weight among the labels of a sample's neighbours.
 
-    A neighbour counts by its inverse squared distance, so a fitted sample gets its own label back. In a graph
-    view it counts by its link. Confidence is the winner's share. With no neighbour at all the label is -1.
+    A neighbour counts by its inverse squared distance, or in a graph view by its link. A sample equal to a fitted
+    one takes its label, and one with no neighbour at all is labelled -1. Confidence is the label's share.
     """
 
     # By view: its fitted rows (None for a graph), and their labels.
     bases: list[Matrix | None]
     labels: list[Ints]
     weights: Floats
+    twins: Twins
     neighbours: int = 10
 
     @classmethod
     def of(cls, views: Sequence[Prepared], labels: Ints, weights: Floats) -> "NeighbourVote":
         bases = [None if view.is_adjacency else view.data for view in views]
-        return cls(bases, [labels[view.rows] for view in views], weights)
+        return cls(bases, [labels[view.rows] for view in views], weights, Twins.of(views, labels))
 
     def place(self, views: Sequence[Prepared], n: int) -> Placement:
         votes = np.zeros((n, self._k), np.float32)
@@ -39,8 +41,8 @@ class NeighbourVote:
             if len(view.rows):
                 votes[view.rows] += np.float32(max(self.weights[v], 1e-9)) * self.shares(v, view.data)
         total = votes.sum(axis=1)
-        labels = np.where(total > 0, votes.argmax(axis=1), -1).astype(np.int32)
-        return Placement(labels, votes.max(axis=1) / np.maximum(total, np.float32(1e-30)))
+        labels = self.twins.relabel(views, np.where(total > 0, votes.argmax(axis=1), -1))
+        return Placement(labels, votes[np.arange(n), labels] / np.maximum(total, np.float32(1e-30)))
 
     def shares(self, v: int, data: Matrix) -> Floats:
         """For each row of view `v`, each cluster's share of its votes."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from viewfuse_engine.arrays import Floats, Ints, Sparse
+from viewfuse_engine.arrays import Ints, Sparse
 from viewfuse_engine.monitor import Monitor
 from viewfuse_engine.solvers import graphs, threads
 from viewfuse_engine.solvers.rows import Packed, kernel, pack
@@ -20,7 +20,7 @@ def find(
     low, high = 0.0, np.inf
     for _ in range(SEARCH_STEPS):
         monitor.tick()
-        found = _real_count(louvain(graph, resolution, seed), allowed)
+        found = int(louvain(graph, resolution, seed).max()) + 1
         if found in allowed:
             break
         low, high = (resolution, high) if found < allowed[0] else (low, resolution)
@@ -56,12 +56,6 @@ def modularity(graph: Sparse, labels: Ints, resolution: float) -> float:
     return float(links.trace() / total - resolution * np.square(graphs.degrees(links) / total).sum())
 
 
-def _real_count(labels: Ints, allowed: range) -> int:
-    """A sample that is linked to no other must not use up a cluster."""
-    alone = np.count_nonzero(np.bincount(labels) == 1)
-    return int(labels.max() + 1 - (alone if 2 * allowed[0] < len(labels) and 2 * alone < len(labels) else 0))
-
-
 def _between(graph: Sparse, labels: Ints) -> Sparse:
     members = graphs.from_lists(labels[:, None].astype(np.int32), np.ones(len(labels)), labels.max() + 1)
     return members.T.tocsr() @ (graph @ members)
@@ -69,15 +63,17 @@ def _between(graph: Sparse, labels: Ints) -> Sparse:
 
 def _merged(graph: Sparse, labels: Ints, most: int) -> Ints:
     """Join the smallest community to the one it is most densely linked with, until at most `most` are left."""
-    while (excess := labels.max() + 1 - most) > 0:
-        links, sizes = _between(graph, labels), np.bincount(labels)
-        # All that are linked to nothing go at once, as there may be very many.
-        smallest = np.argsort(sizes, kind="stable")[: max(1, min(excess, np.count_nonzero(sizes == 1)))]
-        density: Floats = (links[smallest].toarray() + 1e-9 * sizes**2) / sizes
-        density[:, smallest] = -1
-        target = np.arange(len(sizes))
-        target[smallest] = density.argmax(axis=1)
-        labels = np.unique(target, return_inverse=True)[1][labels]
+    links, sizes = _between(graph, labels).toarray(), np.bincount(labels).astype(float)
+    merged = np.arange(len(sizes))
+    for _ in range(len(sizes) - most):
+        smallest = np.argmin(np.where(sizes > 0, sizes, np.inf))
+        size, sizes[smallest] = sizes[smallest], 0
+        target = np.argmax(np.where(sizes > 0, links[smallest] / np.maximum(sizes, 1), -1))
+        links[target] += links[smallest]
+        links[:, target] += links[:, smallest]
+        sizes[target] += size
+        merged[merged == smallest] = target
+    labels = np.unique(merged, return_inverse=True)[1][labels]
     return labels.astype(np.int32)
 
 

@@ -91,7 +91,10 @@ def jaccard_graph(lists: Ints) -> Sparse:
         shared.data[(shared.data < PRUNE) | (rows == shared.indices)] = 0
         shared.eliminate_zeros()
         parts.append(shared)
-    return sp.vstack(parts, format="csr")
+    # A trace of the lists themselves lets a sample that was pruned from everything join its neighbours.
+    return sp.vstack(parts, format="csr") + graphs.symmetric(
+        graphs.from_lists(lists, np.full(lists.shape, 1e-4))
+    )
 
 
 def _with_self(lists: Ints) -> Sparse:

@@ -65,4 +65,4 @@ def _typed_sum_rows(_: Any, lanes: Any, data: Any, indices: Any, block: Any, out
     return numba.int64(lanes, data, indices, block, out, place), generate
 
 
-_sum_rows = intrinsic(prefer_literal=True)(_typed_sum_rows)
+_sum_rows: Any = intrinsic(prefer_literal=True)(_typed_sum_rows)

@@ -1,5 +1,6 @@
 """Co-trained spectral clustering: each view's graph is projected on the other views' embeddings."""
 
+import math
 from itertools import combinations
 
 import numpy as np
@@ -17,11 +18,16 @@ LEAST_DEGREE = 0.1
 
 
 class Params(GraphParams):
+    width: float = Field(1.5, ge=1, le=10, description="Eigenvectors passed between the views, times k.")
     rounds: int = Field(5, ge=1, le=100, description="Rounds of co-training.")
 
 
 def fit(problem: Problem, params: Params) -> Fit:
-    graphs, k, monitor = on_graphs.graphs(problem, params), problem.k, problem.monitor
+    graphs, k, monitor = (
+        on_graphs.graphs(problem, params),
+        math.ceil(params.width * problem.k),
+        problem.monitor,
+    )
     embeddings = [solvers.eigen.top(affinity, k, monitor=monitor).vectors for affinity in graphs.affinities()]
     for _ in range(params.rounds):
         embeddings = [
@@ -30,7 +36,7 @@ def fit(problem: Problem, params: Params) -> Fit:
         ]
         monitor.step(np.mean([np.square(u.T @ other).sum() / k for u, other in combinations(embeddings, 2)]))
     monitor.curve.converged = solvers.lloyd.settled(monitor.curve.values, 1e-2)
-    vectors = np.hstack([solvers.rows.unit_rows(u) for u in embeddings])
+    vectors = np.hstack([solvers.rows.unit_rows(u[:, : problem.k]) for u in embeddings])
     return on_graphs.labelled(problem, params, vectors, fixed_weights(problem), monitor.curve, graphs.used)
 
 

@@ -83,7 +83,8 @@ METHOD = Method(
     id="rmsc",
     family="spectral",
     summary="Splits the views' random walks into one shared low-rank walk and sparse errors, and cuts the shared "
-    "one. Unlike the paper, the graph is of a cluster's worth of neighbours, lambda follows n by default and the walk is mixed with 1% of random jumps.",
+    "one. Unlike the paper, each sample is linked to a cluster's worth of neighbours, lambda follows n, and the "
+    "walk is mixed with 1% of random jumps.",
     reference="Xia, Pan, Du and Yin, Robust multi-view spectral clustering via low-rank and sparse decomposition, "
     "AAAI 2014",
     params=Params,

@@ -77,7 +77,8 @@ METHOD = Method(
     id="cca",
     family="subspace",
     summary="k-means in the directions along which the views are correlated; what only one view shows is dropped. "
-    "The paper has two views and clusters one of them: this takes any number and clusters their shared scores, the better correlated ones counting more.",
+    "The paper has two views and clusters one of them. This takes any number and clusters their shared scores, "
+    "in which the better correlated directions count more.",
     reference="Chaudhuri, Kakade, Livescu and Sridharan, Multi-view clustering via canonical correlation analysis, "
     "ICML 2009",
     params=Params,
