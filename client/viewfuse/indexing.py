@@ -84,7 +84,7 @@ def _is_row_numbers(index: Any) -> bool:
 
 
 def _counts_rows(index: Any) -> bool:
-    return _is_row_numbers(index) and (index == range(len(index))).all()
+    return _is_row_numbers(index) and index.equals(sys.modules["pandas"].RangeIndex(len(index)))
 
 
 def _require_no_other_key(frames: dict[str, Any]) -> None:

@@ -48,7 +48,9 @@ class Problem(HTTPException):
     @classmethod
     def from_failure(cls, error: dict[str, Any]) -> "Problem":
         """What a worker's failure means for a request that was waiting on it."""
-        return cls({"disk_full": 507, "internal_error": 500}.get(error["code"], 422), **error)
+        return cls(
+            {"disk_full": 507, "unavailable": 503, "internal_error": 500}.get(error["code"], 422), **error
+        )
 
     def response(self) -> Response:
         status = HTTPStatus(self.status_code)
@@ -74,6 +76,11 @@ def as_problem(error: Exception) -> Problem:
         case RedisError() | BucketError():
             log.warning("storage is unavailable: %s", error)
             return Problem(503, "unavailable", "The service cannot reach its storage. Try again.", RETRY_SOON)
+        case FileNotFoundError():
+            log.warning("a file is missing: %s", error)
+            return Problem(
+                410, "files_gone", "Its files are gone: it was deleted just now, or storage has lost them."
+            )
         case OSError() if error.errno in DISK_FULL:
             return Problem(
                 507, "disk_full", "The server's disk is full. Delete datasets or jobs, and try again."

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
 from itertools import chain, islice
 from typing import Annotated, Any, Literal
 
@@ -69,9 +68,9 @@ async def serve(
     context: Context, record: Record, name: str, format: FormatName, layout: Layout = by_column
 ) -> Response:
     def blocks() -> Iterator[bytes]:
-        with closing(context.backend.files.open(record.folder, f"{name}.parquet")) as file:
+        with context.backend.files.open(record.folder, f"{name}.parquet") as file:
             if format == "parquet":
-                yield from iter(lambda: bytes(file.read(BLOCK_BYTES)), b"")
+                yield from iter(lambda: file.read(BLOCK_BYTES), b"")
             else:
                 table = pq.ParquetFile(file, pre_buffer=False)
                 yield from _gathered(_csv(table) if format == "csv" else _json(layout(table)))

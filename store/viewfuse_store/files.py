@@ -4,14 +4,15 @@ Nothing reads a folder until a record names it, and no record names one before `
 """
 
 import errno
+import io
 import os
 import shutil
 import tempfile
 from collections.abc import Hashable
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol, cast
+from typing import Any, BinaryIO, Protocol
 
 import obstore
 import obstore.store
@@ -45,8 +46,8 @@ def connect(settings: Settings) -> Files:
 
 def read_document(files: Files, folder: str, name: str) -> dict[str, Any]:
     """What a worker wrote with `Task.write_document`."""
-    with closing(files.open(folder, f"{name}.json")) as file:
-        return orjson.loads(memoryview(file.read()))["value"]
+    with files.open(folder, f"{name}.json") as file:
+        return orjson.loads(file.read())["value"]
 
 
 class Directory:
@@ -78,13 +79,39 @@ class Directory:
             shutil.rmtree(self._root / folder)
 
 
+class _Object(io.RawIOBase):
+    """obstore's reader lacks parts of Python's file interface that pyarrow needs."""
+
+    def __init__(self, reader: "obstore.ReadableFile") -> None:
+        self._reader = reader
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        return self._reader.seek(offset, whence)
+
+    def readinto(self, buffer: Any) -> int:
+        content = self._reader.read(min(len(buffer), self._reader.size - self._reader.tell()))
+        buffer[: len(content)] = memoryview(content)
+        return len(content)
+
+
 class Bucket:
     """Keeps the folders last used in a local cache. Credentials come from the `AWS_*` variables."""
 
     def __init__(self, url: str, cache: Path, cache_bytes: int) -> None:
         self._store = obstore.store.from_url(
             url,
-            client_options={"timeout": timedelta(hours=1), "read_timeout": timedelta(seconds=30)},
+            # Plain HTTP is used only if AWS_ENDPOINT says http://.
+            client_options={
+                "allow_http": True,
+                "timeout": timedelta(hours=1),
+                "read_timeout": timedelta(seconds=30),
+            },
             retry_config={"retry_timeout": timedelta(seconds=20)},
         )
         self._cache = cache.resolve()
@@ -110,7 +137,7 @@ class Bucket:
         return cached
 
     def open(self, folder: str, name: str) -> BinaryIO:
-        return cast(BinaryIO, obstore.open_reader(self._store, f"{folder}/{name}"))
+        return io.BufferedReader(_Object(obstore.open_reader(self._store, f"{folder}/{name}")))
 
     def discard(self, folder: str) -> None:
         for path in (self._staged(folder), self._cache / folder):

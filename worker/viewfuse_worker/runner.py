@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import orjson
+from obstore.exceptions import BaseError as BucketError
 
 from viewfuse_engine.errors import Cancelled, InputError
 from viewfuse_engine.monitor import Monitor
@@ -125,6 +126,8 @@ def _explain(error: Exception, record: Record) -> dict[str, Any]:
             "detail": "The server's disk is full. Delete datasets or jobs, and try again.",
         }
     log.error("action failed", exc_info=error, extra={"fields": {f"{record.kind}_id": record.id}})
+    if isinstance(error, BucketError):
+        return {"code": "unavailable", "detail": "The worker could not reach the storage bucket. Try again."}
     detail = f"An internal error ({type(error).__name__}) stopped it. The worker's log has more, under {record.id}."
     return {"code": "internal_error", "detail": detail}
 

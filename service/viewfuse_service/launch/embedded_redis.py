@@ -61,7 +61,7 @@ def provided(settings: Settings) -> Iterator[tuple[Settings, list[Child]]]:
             "save": "",
             "maxmemory-policy": "noeviction",
         }
-        command = [_binary(), *(word for name, value in flags.items() for word in (f"--{name}", value))]
+        command = [server_binary(), *(word for name, value in flags.items() for word in (f"--{name}", value))]
         # It inherits the lock, which so lasts for as long as the data is in use.
         server = Child("redis", command, pass_fds=[lock.fileno()], orphan_signal=signal.SIGTERM)
         with running(server):
@@ -81,7 +81,7 @@ def _take(lock: IO[str], data_dir: Path) -> None:
     raise SystemExit(f"Another Viewfuse is using {data_dir}. Stop it, or give another --data-dir.")
 
 
-def _binary() -> str:
+def server_binary() -> str:
     if found := shutil.which("redis-server") or shutil.which("valkey-server"):
         return found
     try:
