@@ -8,25 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
-from sklearn.datasets import load_digits
-
-
-def views() -> dict[str, np.ndarray]:
-    images = load_digits().images
-    slopes = np.abs(np.stack(np.gradient(images, axis=(1, 2)), axis=1))
-    return {
-        "pixels": images.reshape(-1, 64),
-        "profiles": np.hstack([images.sum(axis=1), images.sum(axis=2)]),
-        "edges": slopes.reshape(-1, 128),
-    }
-
-
-def write_views(folder: Path) -> list[Path]:
-    for name, view in views().items():
-        np.savetxt(folder / f"{name}.csv", view, delimiter=",", fmt="%g")
-    return [folder / f"{name}.csv" for name in views()]
-
+from viewfuse_engine.datasets.example import write_views
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:  # only write the files, into the folder given

@@ -22,26 +22,31 @@ from viewfuse_service.routes import (
     construction,
     datasets,
     events,
+    example,
     insights,
     jobs,
     methods,
     operations,
     predict,
+    report,
     results,
     sweeps,
     uploads,
 )
 from viewfuse_service.routing import schema_ref
+from viewfuse_service.web import console
 from viewfuse_store import scratch
 from viewfuse_store.settings import Settings
 
 ROUTES = (
     datasets,
     construction,
+    example,
     uploads,
     jobs,
     results,
     insights,
+    report,
     events,
     predict,
     sweeps,
@@ -94,7 +99,8 @@ def create_app(settings: Settings) -> FastAPI:
     app.add_middleware(Gate)
     for module in ROUTES:
         app.include_router(module.router)
-    patch_fastapi(app, swagger_ui_parameters={"tryItOutEnabled": True})
+    console.add_to(app)
+    patch_fastapi(app, redirect_from_root_to_docs=False, swagger_ui_parameters={"tryItOutEnabled": True})
     return app
 
 

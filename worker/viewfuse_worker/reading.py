@@ -15,7 +15,6 @@ from viewfuse_worker.task import Task
 
 def uploaded(task: Task, schema: Schema | None) -> Ingested:
     """The spec names the stored files: a JSON `body`, or `parts` and perhaps their `options`."""
-    limits = Limits(**{name: getattr(task.settings, name) for name in Limits.model_fields})
     spec = task.record.spec
     with tempfile.TemporaryDirectory() as pins:
 
@@ -26,10 +25,14 @@ def uploaded(task: Task, schema: Schema | None) -> Ingested:
             return path
 
         if "body" in spec:
-            return ingest_json(fetch(spec["body"], "body"), limits, schema)
+            return ingest_json(fetch(spec["body"], "body"), limits(task), schema)
         options = _options(fetch(spec["options"], "options")) if spec["options"] else DatasetOptions()
         parts = [Part(part["name"], part["filename"], fetch(part, i)) for i, part in enumerate(spec["parts"])]
-        return ingest(parts, options, limits, schema)
+        return ingest(parts, options, limits(task), schema)
+
+
+def limits(task: Task) -> Limits:
+    return Limits(**{name: getattr(task.settings, name) for name in Limits.model_fields})
 
 
 def _options(path: Path) -> DatasetOptions:

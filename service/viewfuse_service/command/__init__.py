@@ -2,7 +2,7 @@
 
 import typer
 
-from viewfuse_service.command import cluster, keys, remote, serving
+from viewfuse_service.command import cluster, keys, remote, report, serving
 
 app = typer.Typer(
     help="Multi-view clustering as a service.",
@@ -11,7 +11,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for part in (cluster.app, serving.app, remote.app):
+for part in (cluster.app, serving.app, remote.app, report.app):
     app.add_typer(part)
 app.add_typer(keys.app, name="keys")
 

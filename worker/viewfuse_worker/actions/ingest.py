@@ -3,6 +3,7 @@
 from typing import Any
 
 from viewfuse_engine import stored
+from viewfuse_engine.datasets.ingest import Ingested
 from viewfuse_worker import loading, reading
 from viewfuse_worker.task import Task
 
@@ -12,7 +13,10 @@ def run(task: Task) -> dict[str, Any]:
     like = (
         loading.fitted(task.files, task.need("like").folder).schema if task.record.spec.get("like") else None
     )
-    ingested = reading.uploaded(task, like)
+    return store(task, reading.uploaded(task, like))
+
+
+def store(task: Task, ingested: Ingested) -> dict[str, Any]:
     task.monitor.tick("storing")
     ingested.dataset.save(task.output)
     stored.save(ingested.schema, task.output, "schema")
