@@ -11,9 +11,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from viewfuse_engine.arrays import Floats, Ints, Matrix, Sparse
-from viewfuse_engine.solvers.rows import Packed, kernel, pack, products, squared_norms
+from viewfuse_engine.solvers.rows import Packed, kernel, pack, squared_norms
+from viewfuse_engine.solvers.sparse_product import multiply
 
 TILE = 256
+LANES = 8
 
 
 class Operand(Protocol):
@@ -31,12 +33,12 @@ class Data:
     def across(self, h: Floats) -> Floats:
         if isinstance(self.x, np.ndarray):
             return np.ascontiguousarray((self.x @ h.T).T)
-        return _times_transposed(self._rows, np.ascontiguousarray(h.T))
+        return _times_transposed(self._rows, pack(h))
 
     def down(self, w: Floats) -> Floats:
         if isinstance(self.x, np.ndarray):
             return w @ self.x
-        return _times_transposed(self._columns, np.ascontiguousarray(w.T))
+        return _times_transposed(self._columns, pack(w))
 
     @cached_property
     def norms(self) -> Floats:
@@ -140,14 +142,24 @@ def _inner(a: Any, b: Any) -> float:
 
 
 @kernel
-def _times_transposed(x: Packed, columns: Any) -> Any:
-    n = len(x[2]) - 1
-    out = np.empty((columns.shape[1], n), np.float32)
+def _times_transposed(x: Packed, factor: Any) -> Any:
+    """factor @ x.T. The product wants a row for each column of the factor, of a width that fills registers."""
+    (data, indices, indptr), (rank, m) = x, factor.shape
+    n, width = len(indptr) - 1, -(-rank // LANES) * LANES
+    block, tile = np.zeros((m, width), np.float32), np.empty((TILE, width), np.float32)
+    for start in range(0, m, TILE):
+        for k in range(rank):
+            source, target = factor[k, start : start + TILE], block[start : start + TILE]
+            for j in range(len(source)):
+                target[j, k] = source[j]
+    out = np.empty((rank, n), np.float32)
     for start in range(0, n, TILE):
-        tile = products(x, np.arange(start, min(start + TILE, n)), columns)
-        for k in range(columns.shape[1]):
-            for i in range(len(tile)):
-                out[k, start + i] = tile[i, k]
+        rows = min(TILE, n - start)
+        multiply((data, indices, indptr[start : start + rows + 1]), block, tile[:rows])
+        for k in range(rank):
+            row = out[k, start : start + rows]
+            for i in range(rows):
+                row[i] = tile[i, k]
     return out
 
 
