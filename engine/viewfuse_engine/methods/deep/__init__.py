@@ -1,0 +1,1 @@
+"""Neural networks, and factorizations in layers. They train on torch, on the CPU or a GPU."""

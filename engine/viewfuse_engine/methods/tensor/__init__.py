@@ -1,0 +1,1 @@
+"""Decompositions of a tensor made from the views. They run on torch, on the CPU or a GPU."""
