@@ -95,11 +95,11 @@ class Context:
 
     async def delete(self, kind: Kind, record_id: str) -> Record:
         """Gives the record as it last was."""
-        record = await self.cancel(kind, record_id) if kind == "job" else await self.find(kind, record_id)
+        record = await self.find(kind, record_id)
         if user := await self.backend.records.delete(record.id):
             detail = f"The {kind} is in use by {user}, which is not finished. Wait for that, or cancel it."
             raise Problem(409, "in_use", detail)
-        return record
+        return record if record.ended else record.model_copy(update={"status": "cancelled", "progress": None})
 
     async def derived(self, job: Record, action: str, queue: Queue, name: str = "", **spec: Any) -> Record:
         """What a worker makes from a job and its dataset on first request; it is kept with the job.

@@ -39,7 +39,7 @@ class RunnerProcess:
                     return True
                 try:
                     await self._start(stopping)
-                except RunnerGone:
+                except (RunnerGone, OSError):
                     await asyncio.sleep(1)
             return False
 

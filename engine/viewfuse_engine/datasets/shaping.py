@@ -88,6 +88,8 @@ def _with_fitted_names(table: Table, fitted: SourceSchema) -> Table:
 
 def _is_edge_list(entry: Entry, table: Table) -> bool:
     asked = next(iter(entry.views.values()))
+    if entry.fitted is not None and entry.is_graph and edges.named_ends(table):
+        return True  # New links may come as a list although the fit's graph was a matrix.
     if entry.fitted is not None or asked.source_column is not None:
         return asked.source_column is not None
     return edges.is_edge_list(table, asked) and not is_square(table)
