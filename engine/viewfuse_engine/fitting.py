@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from viewfuse_engine.arrays import Ints
+from viewfuse_engine.datasets.relations import NO_RELATIONS, Relations
 from viewfuse_engine.datasets.view import View
 from viewfuse_engine.errors import InputError
 from viewfuse_engine.methods import catalogue, constant_views
@@ -36,14 +37,23 @@ class Result:
         return labels
 
 
-def run(plan: Plan, views: Sequence[View], n: int, monitor: Monitor, device: str = "cpu") -> Result:
+def run(
+    plan: Plan,
+    views: Sequence[View],
+    n: int,
+    monitor: Monitor,
+    device: str = "cpu",
+    relations: Relations = NO_RELATIONS,
+) -> Result:
     """It takes views and not the dataset, so that reference labels cannot reach a fit."""
     started = time.perf_counter()
     views = [view for view in views if view.name in plan.views]
     samples = samples_with_a_view(views, n)
     if len(samples) < n:
         monitor.warn(f"{n - len(samples)} samples have none of the views used, and are labelled -1.")
-        views = [view.take(samples) for view in views]
+        views, relations = [view.take(samples) for view in views], relations.take(samples)
+    for unused in sorted(relations.given - set(plan.method.capabilities.relations)):
+        monitor.warn(f"{plan.method.id} makes no use of the dataset's `{unused}`.")
     if len(samples) < plan.k_range[0]:
         message = (
             f"{plan.k_range[0]} clusters cannot be made from the {len(samples)} samples with these views."
@@ -65,7 +75,7 @@ def run(plan: Plan, views: Sequence[View], n: int, monitor: Monitor, device: str
         k = max(k_range[0], len(np.unique(choice.labels)))
         k_range = range(k, k + 1)
 
-    problem = problem_for(plan, monitor)
+    problem = replace(problem_for(plan, monitor), relations=relations)
     prepared = time.perf_counter()
     monitor.tick("fitting")
     fit = constant_views.fit_without(plan.method, problem, plan.params)
@@ -75,6 +85,7 @@ def run(plan: Plan, views: Sequence[View], n: int, monitor: Monitor, device: str
     numbering = by_falling_size(fit.labels)
     if (found := numbering.max() + 1) < k_range[0] and plan.method.capabilities.n_clusters != "finds":
         monitor.warn(f"Only {found} of the {k_range[0]} clusters asked for have members.")
+    numbering = _with_clusters_of_views(numbering, fit)
     model = Model({view.name: view.transform for view in fit.views or problem.views}, fit.rule, numbering)
     seconds = {"prepare": prepared - started, "fit": time.perf_counter() - prepared}
     return Result(renumbered(fit, numbering), samples, n, model, monitor.warnings, seconds)
@@ -113,6 +124,15 @@ def by_falling_size(labels: Ints) -> Ints:
     return np.where(sizes > 0, numbering, -1)
 
 
+def _with_clusters_of_views(numbering: Ints, fit: Fit) -> Ints:
+    """Clusters that are only in the labels of some views get the next numbers."""
+    numbering = np.pad(numbering, (0, max(fit.n_numbers - len(numbering), 0)), constant_values=-1)
+    for labels in fit.view_labels.values():
+        new = np.unique(labels[(labels >= 0) & (numbering[labels] < 0)])
+        numbering[new] = numbering.max() + 1 + np.arange(len(new))
+    return numbering
+
+
 def renumbered(fit: Fit, numbering: Ints) -> Fit:
     outputs = {
         name: table | {"cluster": renumber(np.asarray(table["cluster"]), numbering)}
@@ -120,4 +140,5 @@ def renumbered(fit: Fit, numbering: Ints) -> Fit:
         else table
         for name, table in fit.outputs.items()
     }
-    return replace(fit, labels=renumber(fit.labels, numbering), outputs=outputs)
+    view_labels = {name: renumber(labels, numbering) for name, labels in fit.view_labels.items()}
+    return replace(fit, labels=renumber(fit.labels, numbering), outputs=outputs, view_labels=view_labels)

@@ -61,11 +61,14 @@ def plan(spec: FitSpec, data: DatasetSummary, memory_limit: int | None = None) -
     views = _fitted_views(spec, data)
     n = min(data.n_samples, sum(view.n_present for view in views))
     k_range = _k_range(spec, method, n)
-    shape = Shape(n, k_range[-1], views)
+    shape = Shape(n, k_range[-1], views, data.unmapped)
     if reason := _unable(method, shape, spec):
         raise InputError(
             "method_unsuitable", f"{method.id} {reason}. {_others(shape, spec)}", parameter="method"
         )
+    if data.unmapped and len(k_range) > 1:
+        message = "The number of clusters cannot be chosen for unmapped views. Give n_clusters as a number."
+        raise InputError("invalid_n_clusters", message, parameter="n_clusters")
     method.check(shape, params)
     memory = method.memory(shape, params)
     if memory_limit is not None and memory > memory_limit:
@@ -130,6 +133,8 @@ def _k_range(spec: FitSpec, method: Method[Any], n: int) -> range:
 def _unable(method: Method[Any], shape: Shape, spec: FitSpec) -> str | None:
     """Why the method cannot take this problem, as words that follow its name."""
     can = method.capabilities
+    if shape.unmapped and "links" not in can.relations:
+        return "takes no unmapped views"
     for view in shape.views:
         if view.kind not in can.kinds:
             return f"takes no view of kind {view.kind}, such as '{view.name}'"

@@ -42,7 +42,7 @@ class Earlier:
 
 def align(result: Result, earlier: Earlier) -> Result:
     """A cluster with no predecessor gets a new number. It adds the outputs `moves` and `moved`."""
-    k = int(result.fit.labels.max()) + 1
+    k = result.fit.n_numbers
     table = overlaps(result.labels[earlier.samples], earlier.labels)[1:, 1:]
     cells = table.tocoo()
     smaller = np.minimum(table.sum(axis=1)[cells.row], table.sum(axis=0)[cells.col])

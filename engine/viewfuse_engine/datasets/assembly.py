@@ -37,9 +37,11 @@ def assemble(upload: Upload, wishes: Wishes, budget: Budget) -> tuple[Findings, 
     for entry in [entry for entry in entries if _holds_labels(entry, entries, wishes)]:
         entries.remove(entry)
         findings.labels += [_labels(entry, budget)] if wishes.schema is None else []
-    turned = orientation.decide(
-        entries, [labels.keys.n for labels in findings.labels if labels.keys.ids is None]
-    )
+    counts = [labels.keys.n for labels in findings.labels if labels.keys.ids is None]
+    turned: dict[Entry, str] = {}
+    # The lengths of unmapped views say nothing about each other.
+    for together in [[entry] for entry in entries] if options.is_unmapped else [entries]:
+        turned |= orientation.decide(together, counts)
     schemas = {}
     while entries:
         entry = entries.pop(0)

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from viewfuse_engine import stored
 from viewfuse_engine.arrays import Ints
+from viewfuse_engine.datasets.relations import NO_RELATIONS, Relations
 from viewfuse_engine.datasets.view import View
 
 
@@ -31,6 +33,13 @@ class Dataset:
     positional: bool = False
     # Columns left out for being empty. To a model that has them, they are missing cells, not missing columns.
     blank_columns: list[str] = field(default_factory=list)
+    relations: Relations = NO_RELATIONS
+
+    def own_ids(self, view: View) -> pa.Array:
+        """Of the view's rows, as its file gave them."""
+        return pc.utf8_slice_codeunits(
+            self.ids.take(view.rows), len(self.relations.id_prefixes.get(view.name, ""))
+        )
 
     def save(self, folder: Path) -> None:
         pq.write_table(pa.table({"id": self.ids}), folder / "ids.parquet", use_dictionary=False)

@@ -22,6 +22,9 @@ def summary(dataset: Dataset, findings: Findings, replaying: bool) -> DatasetSum
         n_samples=n,
         views=[_view(view, piece, n) for view, piece in zip(dataset.views, findings.pieces, strict=True)],
         n_reference_classes=len(dataset.reference.classes) if dataset.reference else None,
+        unmapped=bool(dataset.relations.id_prefixes),
+        n_links=0 if dataset.relations.links is None else dataset.relations.links.nnz // 2,
+        has_main_graph=dataset.relations.main_graph is not None,
         warnings=warnings,
         described_columns=[c for piece in findings.described for c in piece.column_summaries][
             :MAX_LISTED_COLUMNS
@@ -51,7 +54,7 @@ def _warnings(dataset: Dataset) -> list[str]:
     covered = np.zeros(n, bool)
     for view in dataset.views:
         covered[view.rows] = True
-        if 2 * len(view.rows) < n:
+        if 2 * len(view.rows) < n and not dataset.relations.id_prefixes:
             warnings.append(f"Only {len(view.rows):,} of the {n:,} samples have the view '{view.name}'.")
         if not view.sparse and len(view.rows) > 1 and (names := _constant_columns(view)):
             warnings.append(f"In the view '{view.name}', these columns never vary: {listed(names)}.")

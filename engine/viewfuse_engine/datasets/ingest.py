@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from viewfuse_engine.datasets import describe
+from viewfuse_engine.datasets import describe, linking
 from viewfuse_engine.datasets.assembly import assemble
 from viewfuse_engine.datasets.dataset import Dataset
 from viewfuse_engine.datasets.join import join
@@ -104,6 +104,7 @@ def _finish(upload: Upload, wishes: Wishes, budget: Budget) -> Ingested:
     options, fitted = wishes.options, wishes.schema
     population = options.population or (fitted.population if fitted else None)
     try:
+        link_tables = linking.take_tables(upload, options, budget)
         findings, sources = assemble(upload, wishes, budget)
         if fitted is not None and not findings.pieces:
             wanted = [name for source in fitted.sources.values() for name in source.used][:20]
@@ -111,7 +112,8 @@ def _finish(upload: Upload, wishes: Wishes, budget: Budget) -> Ingested:
                 f"The new samples have none of the fit's columns, such as: {', '.join(map(quoted, wanted))}."
             )
             raise InputError("missing_column", text if wanted else "There are no rows of data.")
-        dataset = join(findings, population, fitted is not None, budget)
+        dataset = join(findings, population, fitted is not None, budget, options.is_unmapped)
+        dataset = linking.attach(dataset, link_tables, options)
     except MemoryError:
         raise InputError("too_large", "The data needs more memory than there is.") from None
     summary = describe.summary(dataset, findings, fitted is not None)

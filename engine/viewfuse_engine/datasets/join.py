@@ -9,9 +9,10 @@ import scipy.sparse as sp
 
 from viewfuse_engine.arrays import Ints, Matrix
 from viewfuse_engine.datasets import samples as sampling
-from viewfuse_engine.datasets import storage
+from viewfuse_engine.datasets import storage, unmapped
 from viewfuse_engine.datasets.dataset import Dataset, Reference
 from viewfuse_engine.datasets.piece import Findings, Keys, Piece
+from viewfuse_engine.datasets.relations import Relations
 from viewfuse_engine.datasets.samples import Samples
 from viewfuse_engine.datasets.source import Budget, listed, quoted, unique_names
 from viewfuse_engine.datasets.tables import cells, spelling
@@ -19,13 +20,22 @@ from viewfuse_engine.datasets.view import Columns, View
 from viewfuse_engine.errors import InputError
 
 
-def join(findings: Findings, population: str | None, replaying: bool, budget: Budget) -> Dataset:
-    """Lets go of each piece's data as it goes, since a view in another order is a copy."""
+def join(
+    findings: Findings, population: str | None, replaying: bool, budget: Budget, apart: bool = False
+) -> Dataset:
+    """Lets go of each piece's data as it goes, since a view in another order is a copy.
+
+    With `apart`, the views are unmapped.
+    """
     pieces = findings.pieces
     _require_views(pieces, budget)
     chosen = _population(findings, population, replaying)
     aside = [part.keys for part in findings.labels] + [part.keys for part in findings.described]
-    samples = sampling.find([piece.keys for piece in pieces], aside, chosen, replaying, findings.warnings)
+    if apart:
+        pieces[:] = [replace(piece, absent_is_zero=False) for piece in pieces]
+        samples = unmapped.find([piece.keys for piece in pieces], aside, chosen, findings.warnings)
+    else:
+        samples = sampling.find([piece.keys for piece in pieces], aside, chosen, replaying, findings.warnings)
     n = len(samples.ids)
     if n == 0:
         raise InputError("empty_file", "There are no rows of data.")
@@ -43,7 +53,10 @@ def join(findings: Findings, population: str | None, replaying: bool, budget: Bu
             text = f"The view '{piece.name}' of {piece.keys.file} has no values for any sample."
             raise InputError("empty_view", text, view=piece.name, file=piece.keys.file)
     reference, described = _reference(findings, samples), _described(findings, samples)
-    return Dataset(samples.ids, views, reference, described, samples.positional, findings.blank_columns)
+    relations = Relations(id_prefixes={piece.name: unmapped.prefix(piece.keys) for piece in pieces if apart})
+    return Dataset(
+        samples.ids, views, reference, described, samples.positional, findings.blank_columns, relations
+    )
 
 
 def _require_views(pieces: list[Piece], budget: Budget) -> None:

@@ -1,8 +1,8 @@
 """How users say what their files mean. The API imports this, so it needs nothing but pydantic."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, StrictStr
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, StrictStr, model_validator
 
 TEN_YEARS = 10 * 366 * 86_400
 
@@ -96,6 +96,28 @@ class ViewOptions(_Options):
     )
 
 
+Weight = Annotated[float, Field(allow_inf_nan=False)]
+# The name of an uploaded table, or its rows: the two ends of a link and, optionally, its weight.
+LinkRows = str | Annotated[list[tuple[Label, Label] | tuple[Label, Label, Weight]], Field(min_length=1)]
+
+
+class LinkTable(_Options):
+    """Ties samples of one view to samples of another."""
+
+    views: tuple[str, str] = Field(description="The views of the table's first and second column.")
+    table: LinkRows = Field(
+        description="The name of an uploaded table, or its rows: an id in each view and, optionally, a weight. "
+        "A negative weight says that the two do not belong together."
+    )
+    header: StrictBool | None = Field(None, description="Whether the table starts with column names.")
+
+    @model_validator(mode="after")
+    def _between_views(self) -> Self:
+        if self.views[0] == self.views[1]:
+            raise ValueError("links tie two different views; links within one view are a graph view")
+        return self
+
+
 class _DatasetFields(_Options):
     name: str | None = Field(None, max_length=200)
     expires_in: int | None = Field(
@@ -123,6 +145,27 @@ class _DatasetFields(_Options):
     ignore: list[str] = Field(
         [], description="Names or patterns of files, sheets and variables to pass over."
     )
+    links: list[LinkTable] = Field([], max_length=1000, description="For the methods cmvnmf and cgc.")
+    unmapped: StrictBool | None = Field(
+        None,
+        description="Whether each file has samples of its own, and is not joined to the others. By default, it is "
+        "so where there are `links`.",
+    )
+    main_graph: LinkRows | None = Field(
+        None,
+        description="For nonclus, how alike the views are: the name of an uploaded table, or its rows of two views "
+        "and, optionally, a weight.",
+    )
+
+    @property
+    def is_unmapped(self) -> bool:
+        return bool(self.links) if self.unmapped is None else self.unmapped
+
+    @property
+    def relation_files(self) -> set[str]:
+        return {
+            name for name in (self.main_graph, *(link.table for link in self.links)) if isinstance(name, str)
+        }
 
 
 class DatasetOptions(_DatasetFields):

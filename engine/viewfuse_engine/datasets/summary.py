@@ -39,6 +39,11 @@ class DatasetSummary(BaseModel):
     n_samples: int
     views: list[ViewSummary]
     n_reference_classes: int | None = None
+    unmapped: bool = Field(
+        False, description="Whether the views have samples of their own, with ids `view:id`."
+    )
+    n_links: int = Field(0, description="Links between samples of different views.")
+    has_main_graph: bool = False
     warnings: list[str] = []
     described_columns: list[ColumnSummary] = Field([], description="Profiled per cluster but never fitted.")
     dropped: list[Dropped] = Field([], description=f"What is in no view, up to {MAX_LISTED_COLUMNS} items.")

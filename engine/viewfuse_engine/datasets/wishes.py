@@ -60,7 +60,8 @@ class Wishes:
     def knows(self, name: str) -> bool:
         views = self.options.views
         in_fit = self.schema is not None and self.schema.source(name) is not None
-        return in_fit or name in views or any(view.source == name for view in views.values())
+        is_named = name in views or name in self.options.relation_files
+        return in_fit or is_named or any(view.source == name for view in views.values())
 
     def side_files(self) -> set[str]:
         views = self.options.views.values()
@@ -101,6 +102,8 @@ class Wishes:
         return views
 
     def hints(self, name: str) -> Hints:
+        if name in self.options.relation_files:
+            return Hints(ViewOptions(header=False, skip_rows=0), frozenset([0, 1, 2]), named_in_options=True)
         fitted = self.fitted(name)
         shared, views = self.shared(name, fitted), list(self.views(name, fitted).values())
         refs: list[Any] = [shared.id_column, shared.reference_column, self.options.id_column]

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from viewfuse_engine.arrays import Floats, Ints
+from viewfuse_engine.datasets.relations import NO_RELATIONS, Relations
 from viewfuse_engine.datasets.summary import ViewSummary
 from viewfuse_engine.datasets.view import Kind
 from viewfuse_engine.monitor import Curve, Monitor
@@ -46,6 +47,10 @@ class Capabilities(BaseModel):
         "or nothing. `finds`: the method finds its own clusters and takes no number.",
     )
     view_weights: bool = Field(False, description="Whether it obeys `view_weights`.")
+    relations: tuple[Literal["links", "main_graph"], ...] = Field(
+        (), description="Which of these it uses, if the dataset has them. Unmapped views need `links`."
+    )
+    view_labels: bool = Field(False, description="Whether each view gets labels of its own: `/labels?view=`.")
     predict: bool = True
     confidence: bool = False
     embedding: bool = False
@@ -60,6 +65,7 @@ class Shape:
     n: int
     k: int
     views: Sequence[ViewSummary]
+    unmapped: bool = False
 
     @property
     def data_bytes(self) -> int:
@@ -79,6 +85,7 @@ class Problem:
     # The user's shares, all positive and summing to 1.
     view_weights: Floats | None = None
     device: str = "cpu"
+    relations: Relations = NO_RELATIONS
 
     @property
     def k(self) -> int:
@@ -116,6 +123,13 @@ class Fit:
     used: dict[str, Any] = field(default_factory=dict)
     # The views that the rule expects, where the method prepared them anew.
     views: list[Prepared] | None = None
+    # By view, a label for each of its rows. A number means the same cluster here as in `labels`.
+    view_labels: dict[str, Ints] = field(default_factory=dict)
+
+    @property
+    def n_numbers(self) -> int:
+        """One more than the highest label."""
+        return 1 + max(int(labels.max()) for labels in (self.labels, *self.view_labels.values()))
 
 
 P = TypeVar("P", bound=Params)

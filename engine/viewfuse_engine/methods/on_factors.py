@@ -26,8 +26,7 @@ TOP_FEATURES = 20
 LIFT = 0.05
 
 
-class FactorParams(RestartParams):
-    rank: int | None = Field(None, ge=1, le=2000, description="Components; by default, one a cluster.")
+class DescentParams(RestartParams):
     init: Literal["kmeans", "random"] = Field(
         "kmeans", description="Start from k-means on the embedded views, or from random coefficients."
     )
@@ -38,6 +37,10 @@ class FactorParams(RestartParams):
         le=1,
         description="Stop when a sweep gains less than this share of the loss of an empty model.",
     )
+
+
+class FactorParams(DescentParams):
+    rank: int | None = Field(None, ge=1, le=2000, description="Components; by default, one a cluster.")
 
 
 class NonNegativeParams(FactorParams):
@@ -105,10 +108,11 @@ def coordinates(problem: Problem) -> Floats:
 
 
 def first_coefficients(
-    problem: Problem, params: FactorParams, x: Matrix | None = None, rank: int = 0
+    problem: Problem, params: DescentParams, x: Matrix | None = None, rank: int = 0
 ) -> Floats:
     """rank x n, the same for every view so that a component means the same in all. `x` is clustered for it."""
-    rank, n = rank or rank_of(problem, params), problem.n if x is None else x.shape[0]
+    n = problem.n if x is None else x.shape[0]
+    rank = min(rank or getattr(params, "rank", None) or problem.k, n)
     labels: Ints
     if params.init == "random":
         labels = np.random.default_rng(problem.seed).permutation(n) % rank
@@ -159,19 +163,24 @@ def folded_in(
 ) -> Fit:
     """The last step for the coefficients is the one that new samples get, so that the two agree."""
     problem.monitor.tick("labelling")
-    axes = model_axes(problem, bases, weights)
-    fit, centres = _clustered(
-        problem, params, coder.coefficients(problem.views, problem.n), axes, bases, weights
-    )
-    return replace(fit, rule=FoldIn(coder, axes, centres))
+    w, axes = coder.coefficients(problem.views, problem.n), model_axes(problem, bases, weights)
+    fit, centres = clustered(problem, params, w, axes, weights)
+    return _with_bases(problem, replace(fit, rule=FoldIn(coder, axes, centres)), w, bases)
 
 
 def voted(
     problem: Problem, params: FactorParams, w: Floats, bases: Sequence[Floats], weights: Weights
 ) -> Fit:
     """For coefficients that a graph has shaped: a new sample takes its neighbours' label."""
-    fit, _ = _clustered(problem, params, w, model_axes(problem, bases, weights), bases, weights)
-    return replace(fit, rule=on_graphs.voted(problem, fit.labels, weights, None, {}).rule)
+    fit, _ = clustered(problem, params, w, model_axes(problem, bases, weights), weights)
+    rule = on_graphs.voted(problem, fit.labels, weights, None, {}).rule
+    return _with_bases(problem, replace(fit, rule=rule), w, bases)
+
+
+def _with_bases(problem: Problem, fit: Fit, w: Floats, bases: Sequence[Floats]) -> Fit:
+    return extended(
+        fit, {"bases": top_features(problem.views, [w] * len(bases), [fit.labels] * len(bases), bases)}
+    )
 
 
 def model_axes(problem: Problem, bases: Sequence[Floats], weights: Weights) -> Floats:
@@ -188,17 +197,16 @@ def model_axes(problem: Problem, bases: Sequence[Floats], weights: Weights) -> F
     return (vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T).astype(np.float32)
 
 
-def _clustered(
-    problem: Problem, params: FactorParams, w: Floats, axes: Floats, bases: Sequence[Floats], weights: Weights
+def clustered(
+    problem: Problem, params: FactorParams, w: Floats, axes: Floats, weights: Weights
 ) -> tuple[Fit, Floats]:
     """k-means on the directions of the modelled rows: the fit without a rule, and the centres."""
     embedding = directions(w, axes)
     restarts = Restarts.on(embedding, problem, params)
     centres = restarts.best(problem).centres
     placed = by_least_cost(solvers.lloyd.squared_distances(embedding, centres))
-    outputs = {"bases": top_features(problem.views, [w] * len(bases), [placed.labels] * len(bases), bases)}
     curve, used = problem.monitor.curve, {"rank": len(w)}
-    fit = Fit(placed.labels, weights, curve, None, placed.confidence, embedding, outputs, used, problem.views)
+    fit = Fit(placed.labels, weights, curve, None, placed.confidence, embedding, {}, used, problem.views)
     return restarts.reported_in(fit), centres
 
 

@@ -54,4 +54,10 @@ async def _fit(context: Context, job_id: str) -> Record:
             f"This job only placed samples. Ask this of {job.spec['model_job_id']}, which made the model."
         )
         raise Problem(422, "not_a_fit", detail)
+    if job.result["used_relations"]:
+        detail = (
+            "This needs refits on some of the samples or views, which would cut the links or the main graph that "
+            "the job rests on. Compare jobs with other seeds or `views` instead."
+        )
+        raise Problem(422, "cannot_refit", detail)
     return job

@@ -1,8 +1,8 @@
 """What a job found."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import Response
+from fastapi import Query, Response
 from pydantic import BaseModel, Field
 
 from viewfuse_engine.analysis.reports import Scores
@@ -76,10 +76,25 @@ class Output(BaseModel):
 
 
 @router.get("/jobs/{job_id}/labels", response_model=Labels, responses=OTHER_FORMATS)
-async def get_labels(context: Waiting, job_id: str, format: Format) -> Response:
-    return await tables.serve(
-        context, await context.succeeded("job", job_id), "labels", format, tables.as_labels
-    )
+async def get_labels(
+    context: Waiting,
+    job_id: str,
+    format: Format,
+    view: Annotated[
+        str | None, Query(description="This view's own labels, from a method with `view_labels`.")
+    ] = None,
+) -> Response:
+    job = await context.succeeded("job", job_id)
+    name = "labels" if view is None else f"labels.{_labelled_position(job, view)}"
+    return await tables.serve(context, job, name, format, tables.as_labels)
+
+
+def _labelled_position(job: Record, view: str) -> int:
+    if not (views := job.result.get("labelled_views")):
+        raise Problem(422, "no_view_labels", "This job has one partition for all views. Leave `view` out.")
+    if view not in views:
+        raise Problem(422, "unknown_view", f"This job labelled no view '{view}'. It has: {', '.join(views)}.")
+    return views.index(view)
 
 
 @router.get("/jobs/{job_id}/weights")

@@ -29,7 +29,9 @@ def run(task: Task) -> dict[str, Any]:
     task.threads.suit(sum(view.n_values for view in summary.views if view.name in planned.views))
     dataset = loading.dataset(task.files, source.folder)
     earlier = _earlier(task, dataset) if task.record.spec["align_to"] else None
-    result = fitting.run(planned, dataset.views, len(dataset.ids), task.monitor, task.device)
+    result = fitting.run(
+        planned, dataset.views, len(dataset.ids), task.monitor, task.device, dataset.relations
+    )
     result = align(result, earlier) if earlier else result
     scores = reference_scores(result.labels, dataset.reference)
 
@@ -49,9 +51,21 @@ def run(task: Task) -> dict[str, Any]:
     return {
         "warnings": result.warnings,
         "views": planned.views,
+        "labelled_views": _write_view_labels(task, dataset, result),
+        "used_relations": summary.unmapped
+        or bool(dataset.relations.given & set(planned.method.capabilities.relations)),
         "has_embedding": fit.embedding is not None,
-        "next_cluster": max(int(fit.labels.max()) + 1, earlier.next_number if earlier else 0),
+        "next_cluster": max(fit.n_numbers, earlier.next_number if earlier else 0),
     }
+
+
+def _write_view_labels(task: Task, dataset: Dataset, result: Result) -> list[str]:
+    """The tables are named by position in the list that it gives, as a view's name is the user's text."""
+    views = [view for view in dataset.views if view.name in result.fit.view_labels]
+    for position, view in enumerate(views):
+        labels = result.fit.view_labels[view.name]
+        task.write_table(f"labels.{position}", {"id": dataset.own_ids(view), "label": labels})
+    return [view.name for view in views]
 
 
 def _earlier(task: Task, dataset: Dataset) -> Earlier:
