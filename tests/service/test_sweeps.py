@@ -118,3 +118,10 @@ def test_cancelling_a_sweep_stops_its_jobs(api):
     assert api.ended(sweep["job_ids"][-1])["status"] == "cancelled"
     problem(api.get(f"/v1/sweeps/{sweep['id']}/labels"), 409, "sweep_cancelled")
     body(api.delete(f"/v1/sweeps/{sweep['id']}"))
+
+
+def test_a_sweep_whose_candidates_all_fail_says_why(api):
+    large = api.upload(groups(n=60_000)[0])
+    sweep = body(start(api, large, WAIT, methods=["coreg-spectral"], n_clusters=3, timeout_seconds=0.01), 201)
+    assert (sweep["status"], sweep["error"]["code"]) == ("failed", "no_candidate")
+    assert "timeout_seconds" in sweep["error"]["detail"]

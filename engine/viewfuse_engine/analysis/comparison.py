@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -24,6 +25,7 @@ from viewfuse_engine.prepare.recipes import prepare
 from viewfuse_engine.spec import FitSpec
 
 MAX_SAMPLES = 50_000
+WARM_UP_SAMPLES = 100
 
 
 def compare(
@@ -61,6 +63,10 @@ def compare(
 
     trials = [("all", None, views), *(("alone", view.name, [view]) for view in views)]
     trials += [("without", view.name, [other for other in views if other is not view]) for view in views]
+    # Untimed, so that the first trial does not pay for loading the method.
+    with suppress(InputError):
+        few = draw(np.arange(n), WARM_UP_SAMPLES)
+        refit(spec, 2, [view.restrict(few) for view in views], len(few), monitor, device)
     done: dict[tuple[str, ...], Alternative] = {}
     alternatives = []
     for position, (kind, name, used) in enumerate(trials):

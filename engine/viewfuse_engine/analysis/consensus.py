@@ -18,6 +18,8 @@ def consensus(labellings: Sequence[Ints], monitor: Monitor) -> tuple[Ints, Float
 
     A sample's confidence is the mean share of its consensus cluster that each labelling puts with it.
     """
+    if len(labellings) == 1:
+        return labellings[0], (labellings[0] >= 0).astype(np.float32)
     first, numbers = compact(labellings[0])
     labels, confidence = np.full(len(first), -1, np.int32), np.zeros(len(first), np.float32)
     if not len(kept := np.flatnonzero(first >= 0)):

@@ -51,8 +51,11 @@ class Baseline:
 
 
 def baseline(views: Sequence[View], labels: Ints) -> Baseline:
-    watched = {view.name: _view_baseline(view) for view in views if view.kind == "features"}
-    return Baseline(watched, np.bincount(labels + 1))
+    watched = [view for view in views if view.kind == "features"]
+    for view in watched:
+        if "drift baseline" not in view.memo:
+            view.memo["drift baseline"] = _view_baseline(view)
+    return Baseline({view.name: view.memo["drift baseline"] for view in watched}, np.bincount(labels + 1))
 
 
 def warnings(then: Baseline, views: Sequence[View], labels: Ints) -> list[str]:
@@ -91,7 +94,9 @@ def _count(cells: Floats, marks: Floats, is_category: Bools) -> tuple[Ints, Ints
 
     The tests are: below each mark, at most each mark (for a category, both mean equal to it), and missing.
     """
-    below, at_most = (cells < marks[:, None]).sum(axis=1), (cells <= marks[:, None]).sum(axis=1)
+    below, at_most = (
+        test(cells, marks[:, None]).sum(axis=1, dtype=np.int16) for test in (np.less, np.less_equal)
+    )
     missing, equal = np.isnan(cells).sum(axis=0), at_most - below
     hits = np.vstack([np.where(is_category, equal, below), np.where(is_category, equal, at_most), missing])
     return hits, np.vstack([*[len(cells) - missing] * (2 * MARKS), np.full_like(missing, len(cells))])

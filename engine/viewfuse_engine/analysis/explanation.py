@@ -22,7 +22,9 @@ from viewfuse_engine.analysis.votes import Votes
 from viewfuse_engine.arrays import Floats, Ints
 from viewfuse_engine.datasets.dataset import Dataset
 from viewfuse_engine.datasets.view import View
+from viewfuse_engine.errors import InputError
 from viewfuse_engine.monitor import Monitor
+from viewfuse_engine.spec import MAX_CLUSTERS
 
 SAMPLE = 10_000
 SHOWN_MEMBERS = 5
@@ -38,6 +40,9 @@ def explain(dataset: Dataset, views: Sequence[View], labels: Ints, monitor: Moni
     """`views` are those that were fitted."""
     labels, numbers = compact(labels)
     k, noise = len(numbers), int(np.count_nonzero(labels < 0))
+    if k > MAX_CLUSTERS:
+        message = f"The job found {k:,} clusters, and at most {MAX_CLUSTERS:,} can be explained."
+        raise InputError("too_many_clusters", message)
     if k == 0:
         nobody = Disagreement(count=0, samples=[])
         return Explanation(clusters=[], support={}, disagreement=nobody, n_noise=noise, n_examined=0)

@@ -12,7 +12,7 @@ import numpy as np
 
 from viewfuse_engine import solvers
 from viewfuse_engine.analysis.partitions import compact, membership
-from viewfuse_engine.analysis.sampling import draw
+from viewfuse_engine.analysis.sampling import draw_for_scoring
 from viewfuse_engine.analysis.scores import modularity, silhouettes
 from viewfuse_engine.analysis.space import BLOCK_ROWS, Embedded, Space
 from viewfuse_engine.arrays import Floats, Ints, Sparse
@@ -40,7 +40,7 @@ class Judge:
     @classmethod
     def of(cls, views: Sequence[View], n: int, k: int, monitor: Monitor) -> "Judge":
         """`k` is the most clusters that any of the clusterings has."""
-        space = Space.of(views, draw(samples_with_a_view(views, n), max(SAMPLE, 5 * k)), k, monitor)
+        space = Space.of(views, draw_for_scoring(samples_with_a_view(views, n), SAMPLE, k), k, monitor)
         graphs = []
         for view in space.views:
             monitor.tick("finding neighbours")

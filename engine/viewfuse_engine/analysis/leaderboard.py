@@ -1,11 +1,14 @@
 """Orders a sweep's candidates by their label-free score, and sums them up over seeds."""
 
 from collections.abc import Sequence
+from itertools import takewhile
+from math import ceil
 from statistics import fmean, stdev
 
 from viewfuse_engine.analysis.reports import CandidateRow, ReferenceScores, SettingRow, Standing
-from viewfuse_engine.spec import FitSpec
+from viewfuse_engine.spec import MAX_CLUSTERS, FitSpec
 
+MAX_IN_CONSENSUS = 10
 MEASURES = ("score", "seconds", *ReferenceScores.model_fields)
 
 
@@ -20,6 +23,13 @@ def standings(
         ranked.append(row.model_copy(update={"rank": None if row.score is None else rank}))
         by_setting.setdefault(spec.model_dump_json(exclude={"seed"}), []).append(row)
     return ranked, [_setting(rank, runs) for rank, runs in enumerate(by_setting.values(), 1)]
+
+
+def best_few(ranked: Sequence[CandidateRow]) -> list[CandidateRow]:
+    """The best third, for a consensus. It stops before one with more clusters than k-means could hold."""
+    scored = [row for row in ranked if row.score is not None]
+    best = scored[: min(ceil(len(scored) / 3), MAX_IN_CONSENSUS)]
+    return list(takewhile(lambda row: (row.n_clusters or 0) <= MAX_CLUSTERS, best)) or best[:1]
 
 
 def _badness(row: CandidateRow) -> float:

@@ -8,11 +8,17 @@ from viewfuse_engine.arrays import Floats, Ints
 
 # Even in a sample, a cluster should have enough members to be each other's neighbours.
 LEAST_PER_CLUSTER = 30
+MAX_SCORED = 10_000
 
 
 def draw(among: Ints, size: int, seed: int = 0) -> Ints:
     """At most `size` of the given positions, ascending."""
     return among if len(among) <= size else np.sort(np.random.default_rng(seed).choice(among, size, False))
+
+
+def draw_for_scoring(among: Ints, size: int, k: int) -> Ints:
+    """More than `size` where many clusters need it, but never so many that all their pairs cost too much."""
+    return draw(among, min(max(size, 5 * k), MAX_SCORED))
 
 
 def draw_from_clusters(labels: Ints, size: int) -> Ints:

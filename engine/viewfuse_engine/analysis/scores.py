@@ -9,8 +9,8 @@ from viewfuse_engine import solvers
 from viewfuse_engine.analysis import votes
 from viewfuse_engine.analysis.partitions import compact
 from viewfuse_engine.analysis.reports import Scores, ViewScores
-from viewfuse_engine.analysis.sampling import draw
-from viewfuse_engine.analysis.space import Space
+from viewfuse_engine.analysis.sampling import draw_for_scoring
+from viewfuse_engine.analysis.space import BLOCK_ROWS, Space
 from viewfuse_engine.arrays import Floats, Ints, Sparse
 from viewfuse_engine.datasets.view import View
 from viewfuse_engine.monitor import Monitor
@@ -24,7 +24,7 @@ def label_free(views: Sequence[View], labels: Ints, monitor: Monitor) -> Scores:
     k = len(numbers)
     if k < 2:
         return Scores()
-    space = Space.of(views, draw(np.flatnonzero(labels >= 0), max(SAMPLE, 5 * k)), k, monitor)
+    space = Space.of(views, draw_for_scoring(np.flatnonzero(labels >= 0), SAMPLE, k), k, monitor)
     monitor.tick("scoring")
     overall, *by_view = _silhouettes(space, labels[space.samples], monitor)
     ballots = votes.cast(space, labels, k)
@@ -83,15 +83,19 @@ def _silhouettes(space: Space, labels: Ints, monitor: Monitor) -> list[float | N
 def _davies_bouldin(space: Space, labels: Ints, k: int) -> float | None:
     centres, own = space.centres(labels, k), labels[space.samples]
     offsets = np.sqrt(np.nanmean(space.squared_offsets(labels, centres), axis=1))
-    total, shared = np.zeros((k, k)), np.zeros((k, k))
-    for view in centres:
-        squared = cdist(view, view, "sqeuclidean")
-        total += np.fmax(squared, 0)
-        shared += squared >= 0
-    with np.errstate(invalid="ignore", divide="ignore"):
-        scatter = np.bincount(own, offsets, k) / np.bincount(own, minlength=k)
-        ratios = (scatter[:, None] + scatter) / np.sqrt(total / shared)
-    return _mean(np.fmax.reduce(np.where(total > 0, ratios, np.nan), axis=1))
+    seen = np.unique(own)
+    scatter = np.bincount(own, offsets)[seen] / np.bincount(own)[seen]
+    worst = []
+    for block in solvers.threads.slices(len(seen), BLOCK_ROWS):
+        total, shared = np.zeros((2, len(seen[block]), len(seen)))
+        for view in centres:
+            squared = cdist(view[seen[block]], view[seen], "sqeuclidean")
+            total += np.fmax(squared, 0)
+            shared += squared >= 0
+        with np.errstate(invalid="ignore", divide="ignore"):
+            ratios = (scatter[block, None] + scatter) / np.sqrt(total / shared)
+        worst.append(np.fmax.reduce(np.where(total > 0, ratios, np.nan), axis=1))
+    return _mean(np.concatenate(worst))
 
 
 def _mean(values: Floats) -> float | None:

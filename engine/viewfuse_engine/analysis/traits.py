@@ -89,7 +89,7 @@ class _Describer:
         name, place, meaning = self._names[column], self._places[column], self._view.columns
         if meaning and level >= 0:
             return self._category(cluster, column, level, meaning.categories[name])
-        sums, filled = self._sums[:, place], self._filled[:, place]
+        sums, filled = (solvers.rows.dense(table[:, [place]])[:, 0] for table in (self._sums, self._filled))
         if self._view.sparse:
             share, others_share = _split(filled, self._sizes, cluster)
             mean, others = _split(sums, self._sizes, cluster)
@@ -132,12 +132,12 @@ class _Describer:
         )
 
 
-def _totals(data: Matrix, columns: list[int], labels: Ints, k: int) -> tuple[Floats, Floats]:
+def _totals(data: Matrix, columns: list[int], labels: Ints, k: int) -> tuple[Matrix, Matrix]:
     """Clusters x columns: the sum of the cells, and how many are present or, if sparse, not zero."""
     members = membership(labels, k)
     if sp.issparse(data):
         cells = data[:, columns]
-        return (members.T @ cells).toarray(), (members.T @ (cells != 0)).toarray()
+        return (members.T @ cells).tocsc(), (members.T @ (cells != 0)).tocsc()
     sums, filled = np.zeros((2, k, len(columns)))
     for block in solvers.threads.slices(len(labels), BLOCK_CELLS // max(len(columns), 1) + 1):
         cells, groups = data[block].take(columns, axis=1), members[block].T

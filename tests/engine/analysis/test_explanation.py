@@ -11,6 +11,7 @@ from tests.engine.support import planted, view
 from viewfuse_engine.analysis import explanation, scores
 from viewfuse_engine.datasets.dataset import Dataset
 from viewfuse_engine.datasets.view import Columns
+from viewfuse_engine.errors import InputError
 from viewfuse_engine.monitor import Monitor
 
 
@@ -148,3 +149,8 @@ def test_odd_small_inputs_give_finite_answers(seed):
     assert sum(cluster.size for cluster in found.clusters) + found.n_noise == n
     for report in (found, scores.label_free(views, labels, Monitor())):
         json.dumps(report.model_dump(), allow_nan=False)
+
+
+def test_more_clusters_than_a_job_may_ask_for_are_refused():
+    with pytest.raises(InputError, match="2,001 clusters"):
+        explain(planted(n=2_001)[0], np.arange(2_001))

@@ -9,6 +9,7 @@ from viewfuse_engine.analysis.grid import SweepSpec, candidates
 from viewfuse_engine.analysis.judge import Judge
 from viewfuse_engine.errors import InputError
 from viewfuse_engine.monitor import Monitor
+from viewfuse_engine.solvers import neighbours
 
 
 def test_the_grid_is_the_product_without_repeats():
@@ -71,3 +72,12 @@ def test_the_consensus_outvotes_the_errors_of_each():
     labels, confidence = consensus(labellings, Monitor())
     assert labels.tolist() == [*truth[:99], -1]
     assert confidence[wrong[0]].max() < confidence[5::10].min() <= 1
+
+
+def test_candidates_share_their_preparation_and_neighbours(monkeypatch):
+    searches, search = [], neighbours.among
+    monkeypatch.setattr(neighbours, "among", lambda x, *rest: searches.append(x) or search(x, *rest))
+    views, _ = planted(n=200)
+    for spec in candidates(SweepSpec(methods=["coreg-spectral", "mse"], n_clusters=[3, 4], seeds=[0, 1])):
+        fit(views, spec.method, spec.n_clusters, seed=spec.seed)
+    assert len(searches) == len(views)

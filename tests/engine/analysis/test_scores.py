@@ -71,3 +71,11 @@ def test_a_sample_gives_nearly_the_exact_scores(monkeypatch):
 @pytest.mark.parametrize("label", [0, -1])
 def test_fewer_than_two_clusters_have_no_scores(label):
     assert label_free(planted()[0], np.full(60, label)).silhouette is None
+
+
+def test_many_clusters_are_scored_in_blocks():
+    views, truth = planted(n=900, k=300, spread=1)
+    fused = np.hstack([prepare(v, "embedded", 300).data for v in views])
+    assert label_free(views, truth).davies_bouldin == pytest.approx(
+        metrics.davies_bouldin_score(fused, truth), 1e-4
+    )

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from viewfuse_engine.analysis.consensus import consensus
 from viewfuse_engine.analysis.judge import Judge
-from viewfuse_engine.analysis.leaderboard import standings
+from viewfuse_engine.analysis.leaderboard import best_few, standings
 from viewfuse_engine.analysis.partitions import reference_scores
 from viewfuse_engine.analysis.reports import CandidateRow, ReferenceScores, Standing
 from viewfuse_engine.datasets.dataset import Dataset
@@ -18,8 +18,6 @@ from viewfuse_store.files import read_document
 from viewfuse_worker import loading, tables
 from viewfuse_worker.task import Task
 
-# The consensus is of the best third of the candidates, and of no more than this many.
-MAX_IN_CONSENSUS = 10
 TEXT_COLUMNS = ("method", "params", "job_id", "status", "error")
 WHOLE_COLUMNS = ("rank", "n_clusters", "seed", "n_runs", "n_failed")
 
@@ -37,7 +35,7 @@ def run(task: Task) -> dict[str, Any]:
     task.write_table("settings", _columns(settings, with_reference))
 
     task.monitor.tick("finding the consensus")
-    best = [str(row.job_id) for row in candidates[: min(-(-len(done) // 3), MAX_IN_CONSENSUS)]]
+    best = [str(row.job_id) for row in best_few(candidates)]
     labels, confidence = consensus(
         [loading.labels(task.files, task.needs[job].folder) for job in best], task.monitor
     )
