@@ -5,8 +5,8 @@ from typing import Any
 
 from viewfuse_engine.datasets.summary import DatasetSummary
 from viewfuse_engine.errors import InputError
-from viewfuse_engine.spec import FitSpec, Plan, plan
-from viewfuse_service import webhooks
+from viewfuse_engine.spec import FitSpec, plan
+from viewfuse_service import devices, webhooks
 from viewfuse_service.context import Context
 from viewfuse_service.schemas import JobRequest, RunOptions
 from viewfuse_store.presence import Worker
@@ -17,7 +17,7 @@ QUICK_VALUES = 200_000
 
 
 def fit_record(context: Context, request: JobRequest, dataset: Record, workers: Sequence[Worker]) -> Record:
-    """With no worker alive a CPU job is still taken: it waits for one to come back."""
+    """With no worker alive a job that needs no torch is still taken: it waits for one to come back."""
     fit = request.model_dump(mode="json", include=set(FitSpec.model_fields))
     limits = [worker.job_memory for worker in workers if worker.queue in ("cpu", "gpu")]
     summary = DatasetSummary.model_validate(dataset.result["summary"])
@@ -33,8 +33,16 @@ def fit_record(context: Context, request: JobRequest, dataset: Record, workers: 
     }
     spec["n_values"] = sum(view.n_values for view in summary.views)
     needs = [dataset.id, request.align_to] if request.align_to else [dataset.id]
+    large = summary.n_samples >= context.backend.settings.gpu_min_samples
+    queue = devices.queue_for(planned, request.device, large, workers)
     return job_record(
-        context, request, spec, action="fit", queue=_queue(request, planned, workers), needs=needs
+        context,
+        request,
+        spec,
+        action="fit",
+        queue=queue,
+        needs=needs,
+        needs_torch=devices.needs_torch(planned),
     )
 
 
@@ -54,17 +62,3 @@ def job_record(
 def light_queue(job: Record) -> Queue:
     """Where a pass over a job's data runs without waiting for fits, or keeping a predict waiting."""
     return "quick" if job.spec["n_values"] <= QUICK_VALUES else "ingest"
-
-
-def _queue(request: JobRequest, planned: Plan, workers: Sequence[Worker]) -> Queue:
-    if request.device != "cuda":
-        return "cpu"
-    if "cuda" not in planned.method.capabilities.devices:
-        message = f"{planned.method.id} runs on the CPU only. Leave `device` out."
-        raise InputError("device_unavailable", message, parameter="device")
-    if not any(worker.queue == "gpu" for worker in workers):
-        message = (
-            "No GPU worker is alive. Start one with `viewfuse worker --device cuda`, or leave `device` out."
-        )
-        raise InputError("device_unavailable", message, parameter="device")
-    return "gpu"

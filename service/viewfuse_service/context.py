@@ -118,7 +118,9 @@ class Context:
                 410, "dataset_deleted", "This is made from the job's dataset, which has been deleted."
             )
         place = {"id": task_id, "owner": job.owner, "parent": job.id, "needs": list(sources.values())}
-        task = self.new("task", action=action, queue=queue, spec=spec | sources, **place)
+        # A task on the job's own queue refits it.
+        runs = {"action": action, "queue": queue, "needs_torch": job.needs_torch and queue == job.queue}
+        task = self.new("task", spec=spec | sources, **runs, **place)
         task = await self.submit([task], default_wait=DEFAULT_WAIT_SECONDS)
         if task.error:
             raise Problem.from_failure(task.error)

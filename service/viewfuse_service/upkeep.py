@@ -10,7 +10,7 @@ from typing import Any
 from redis import RedisError
 from starlette.concurrency import run_in_threadpool
 
-from viewfuse_service import webhooks
+from viewfuse_service import devices, webhooks
 from viewfuse_service.backend import MAX_WAKEUPS, Backend
 from viewfuse_store.record import QUEUES
 from viewfuse_store.wakeups import broker_queue
@@ -22,7 +22,8 @@ log = logging.getLogger("viewfuse.upkeep")
 
 def chores(backend: Backend) -> list[Coroutine[Any, Any, None]]:
     steps = (_send_missing_wakeups, _delete_expired, _sweep_files, webhooks.deliver_due)
-    return [_recover_lost_attempts(backend), *(_repeat(partial(step, backend)) for step in steps)]
+    watches = [_recover_lost_attempts(backend), _repeat(devices.Rescue(backend).step)]
+    return [*watches, *(_repeat(partial(step, backend)) for step in steps)]
 
 
 async def _repeat(step: Callable[[], Awaitable[None]]) -> None:

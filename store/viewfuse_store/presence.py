@@ -20,6 +20,7 @@ class Worker(BaseModel):
     runner_pid: int
     cores: int
     job_memory: int = Field(description="The bytes that one job may use.")
+    torch: bool = Field(False, description="Whether it can run the tensor and deep methods.")
     busy: bool = False
 
 

@@ -30,6 +30,7 @@ class Record(BaseModel):
     # The worker's function that it runs. A record without one has succeeded on arrival, and keeps its inbox.
     action: str | None = None
     queue: Queue = "cpu"
+    needs_torch: bool = False
     spec: dict[str, Any] = {}
     # Ids of records that must end before it starts, and that cannot be deleted until it ends.
     needs: list[str] = []

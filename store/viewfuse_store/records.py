@@ -122,10 +122,12 @@ class Records:
             raise Refused(code, record_id)
         return record_id
 
-    async def claim(self, queue: Queue, worker: str) -> tuple[Record, int] | None:
+    async def claim(self, queue: Queue, worker: str, torch: bool = True) -> tuple[Record, int] | None:
         """Start an attempt at the next record. Also gives how many records the worker is now running."""
         token = new_id("files")
-        claimed = await self._run("claim", queue=queue, worker=worker, token=token, lease_ms=self._lease_ms)
+        claimed = await self._run(
+            "claim", queue=queue, worker=worker, torch=torch, token=token, lease_ms=self._lease_ms
+        )
         if not claimed:
             return None
         flat, running = claimed
@@ -151,6 +153,10 @@ class Records:
 
     async def expire_leases(self) -> list[str]:
         return await self._run("expire_leases")
+
+    async def rescue(self, queue: Queue, error: dict[str, str]) -> None:
+        """For a queue that no worker with torch serves: move what can run on the CPU there, and fail the rest."""
+        await self._run("rescue", queue=queue, error=error)
 
     async def cancel(self, record_id: str) -> None:
         await self._run("cancel", id=record_id)

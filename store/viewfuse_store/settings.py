@@ -31,6 +31,7 @@ class Settings(BaseSettings):
     retention_days: PositiveFloat | None = None
     leftover_seconds: PositiveFloat = 3600
     lease_seconds: PositiveFloat = 15
+    gpu_min_samples: PositiveInt = 100_000
 
     # Each is worked out from the machine or its cgroup when left unset.
     cores: PositiveInt | None = None

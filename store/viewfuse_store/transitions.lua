@@ -172,6 +172,24 @@ local function remove(id)
   call('DEL', key(id), 'vf:users:' .. id, 'vf:children:' .. id)
 end
 
+-- In the order of turns. With `last` 0 only the first, with -1 all.
+local function ready(queue, last)
+  local ids = {}
+  for _, owner in ipairs(call('ZRANGE', 'vf:turns:' .. queue, 0, last)) do
+    for _, id in ipairs(call('ZRANGE', 'vf:ready:' .. queue .. ':' .. owner, 0, last)) do table.insert(ids, id) end
+  end
+  return ids
+end
+
+-- A worker without torch passes over the records that need it.
+local function next_ready(queue, torch)
+  local first = ready(queue, 0)[1]
+  if torch or not first or not get(first, 'needs_torch') then return first end
+  for _, id in ipairs(ready(queue, -1)) do
+    if not get(id, 'needs_torch') then return id end
+  end
+end
+
 local op = {}
 
 -- Adds all of the records or none. The last, `a.id`, is the one that the caller asked for.
@@ -207,10 +225,9 @@ function op.claim(a)
   for _, id in ipairs(call('SMEMBERS', running)) do
     if holds(id, a.token) then return { call('HGETALL', key(id)), call('SCARD', running) } end
   end
-  local owner = call('ZRANGE', 'vf:turns:' .. a.queue, 0, 0)[1]
-  if not owner then return false end
-  call('ZADD', 'vf:turns:' .. a.queue, call('INCR', 'vf:sequence'), owner)
-  local id = call('ZRANGE', 'vf:ready:' .. a.queue .. ':' .. owner, 0, 0)[1]
+  local id = next_ready(a.queue, a.torch)
+  if not id then return false end
+  call('ZADD', 'vf:turns:' .. a.queue, call('INCR', 'vf:sequence'), get(id, 'owner'))
   dequeue(id)
   set(id, 'status', 'running')
   set(id, 'token', a.token)
@@ -265,6 +282,19 @@ function op.expire_leases()
   local ids = call('ZRANGE', 'vf:leases', '-inf', now, 'BYSCORE')
   for _, id in ipairs(ids) do requeue(id, true) end
   return ids
+end
+
+function op.rescue(a)
+  for _, id in ipairs(ready(a.queue, -1)) do
+    if a.queue == 'gpu' and get(id, 'spec').device ~= 'cuda' then
+      dequeue(id)
+      set(id, 'queue', 'cpu')
+      enqueue(id)
+    elseif get(id, 'needs_torch') then
+      set(id, 'error', a.error)
+      close(id, 'failed')
+    end
+  end
 end
 
 function op.cancel(a)

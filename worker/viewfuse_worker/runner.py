@@ -20,7 +20,7 @@ from viewfuse_engine.monitor import Monitor
 from viewfuse_store import files, logs, scratch
 from viewfuse_store.record import Queue, Record
 from viewfuse_store.settings import Settings
-from viewfuse_worker import loading, warm_up
+from viewfuse_worker import gpu, loading, warm_up
 from viewfuse_worker.task import Task
 from viewfuse_worker.threads import Threads
 
@@ -61,6 +61,8 @@ class Runner:
             if message is None:
                 return
             self._send(self._outcome(message))
+            if not gpu.release():
+                return
             loading.forget_dataset(above_bytes=message["job_memory"] // 8)
 
     def _listen(self) -> None:
@@ -96,6 +98,8 @@ class Runner:
         self._reported = time.monotonic()
         self._threads.suit(None)
         try:
+            if self._device == "cuda":
+                gpu.count()
             result = import_module(f"viewfuse_worker.actions.{record.action}").run(task)
             return {
                 "type": "succeeded",
@@ -115,6 +119,8 @@ class Runner:
 def _explain(error: Exception, record: Record) -> dict[str, Any]:
     if isinstance(error, InputError):
         return {"code": error.code, "detail": str(error), **error.where}
+    if gpu.is_full(error):
+        return {"code": "gpu_memory", "detail": gpu.OUT_OF_MEMORY}
     if isinstance(error, MemoryError):
         return {
             "code": "memory_limit",

@@ -7,6 +7,7 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.util import find_spec
 
 from redis import RedisError
 
@@ -34,6 +35,7 @@ class Slot:
         self._stopping = stopping
         self._cores = 1 if queue == "quick" else settings.cores or machine.cores()
         self._job_memory = int(settings.job_memory or JOB_SHARE_OF_MEMORY * machine.memory())
+        self._torch = find_spec("torch") is not None
         self._busy = False
 
     def open(self) -> None:
@@ -68,6 +70,7 @@ class Slot:
                     runner_pid=self._runner.pid,
                     cores=self._cores,
                     job_memory=self._job_memory,
+                    torch=self._torch,
                     busy=self._busy,
                 )
                 with suppress(RedisError):
@@ -77,7 +80,7 @@ class Slot:
     async def _drain(self) -> None:
         try:
             while await self._runner.warm(self._stopping):
-                if not (claimed := await self._records.claim(self._queue, self._worker)):
+                if not (claimed := await self._records.claim(self._queue, self._worker, self._torch)):
                     return
                 record, running = claimed
                 self._busy = True

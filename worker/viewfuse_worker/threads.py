@@ -15,7 +15,7 @@ class Threads:
     def __init__(self) -> None:
         self.share = 1
         self._small = False
-        self._applied = 0
+        self._applied = (0, False)
         self._pools = ThreadpoolController()
 
     def suit(self, n_values: int | None) -> None:
@@ -25,9 +25,11 @@ class Threads:
 
     def apply(self) -> None:
         count = 1 if self._small else self.share
-        if count == self._applied:
+        # Torch loads in the middle of the first task that needs it.
+        wanted = count, "torch" in sys.modules
+        if wanted == self._applied:
             return
-        self._applied = count
+        self._applied = wanted
         self._pools.limit(limits=count)
         pa.set_cpu_count(count)
         for name in ("numba", "torch"):

@@ -24,10 +24,12 @@ def run(queue: Queue, data_dir: Path) -> None:
     # One at a time, so that the first runner compiles and the others read its cache.
     with (data_dir / "warm-up.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        _fit_and_predict()
+        _fit_and_predict(FitSpec(n_clusters=3))
+    if queue == "gpu":
+        _fit_and_predict(FitSpec(method="dcca", n_clusters=3, params={"steps": 2}), "cuda")
 
 
-def _fit_and_predict() -> None:
+def _fit_and_predict(spec: FitSpec, device: str = "cpu") -> None:
     rng = np.random.default_rng(0)
     views = [
         View(name, "features", rng.random((ROWS, COLUMNS), np.float32), np.arange(ROWS)) for name in "ab"
@@ -35,5 +37,5 @@ def _fit_and_predict() -> None:
     shape = {"n_features": COLUMNS, "n_present": ROWS, "n_values": ROWS * COLUMNS}
     described = [ViewSummary(name=view.name, kind=view.kind, sparse=False, **shape) for view in views]
     summary = DatasetSummary(n_samples=ROWS, views=described)
-    result = fitting.run(plan(FitSpec(n_clusters=3), summary), views, ROWS, Monitor())
+    result = fitting.run(plan(spec, summary), views, ROWS, Monitor(), device)
     result.model.predict(views, ROWS, Monitor())

@@ -60,7 +60,9 @@ def api(host: Host = None, port: Port = None, data_dir: DataDir = None) -> None:
 @app.command()
 def worker(
     queue: Annotated[list[CpuQueue] | None, typer.Option(help="Serve only this queue; repeatable.")] = None,
-    device: Annotated[Device, typer.Option(help="cuda serves the gpu queue instead.")] = Device.cpu,
+    device: Annotated[
+        Device, typer.Option(help="cuda serves the gpu queue instead, one job a device.")
+    ] = Device.cpu,
     data_dir: DataDir = None,
     concurrency: Concurrency = None,
 ) -> None:
@@ -70,7 +72,8 @@ def worker(
     settings = _with_redis(load_settings(data_dir=data_dir, concurrency=concurrency))
     chosen = [name for name in stack.CPU_QUEUES if not queue or name in queue]
     children.exit_on_signals()
-    with children.running(*stack.workers(settings, ["gpu"] if device == Device.cuda else chosen)) as started:
+    workers = stack.gpu_workers(settings) if device == Device.cuda else stack.workers(settings, chosen)
+    with children.running(*workers) as started:
         children.keep_alive(started)
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import socket
+import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -41,6 +42,22 @@ def workers(settings: Settings, queues: Sequence[Queue]) -> list[Child]:
             _environment(settings),
         )
         for queue in queues
+    ]
+
+
+def gpu_workers(settings: Settings) -> list[Child]:
+    """One a device, which is all that it sees. With no device, the command ends with the probe's reason."""
+    probe = subprocess.run(processes.python_module("viewfuse_worker.gpu"), capture_output=True, text=True)
+    if probe.returncode:
+        raise SystemExit(probe.stderr.strip())
+    count, visible = int(probe.stdout), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return [
+        Child(
+            f"worker on GPU {device}",
+            processes.python_module("viewfuse_worker", "gpu", "1"),
+            _environment(settings) | {"CUDA_VISIBLE_DEVICES": str(device)},
+        )
+        for device in (visible.split(",")[:count] if visible else range(count))
     ]
 
 
