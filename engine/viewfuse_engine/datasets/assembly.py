@@ -30,6 +30,7 @@ def assemble(upload: Upload, wishes: Wishes, budget: Budget) -> tuple[Findings, 
     entries = [_entry(name, upload, wishes) for name in list(upload.sources)]
     for entry in entries:
         with _naming(entry):
+            findings.warnings += entry.source.warnings
             shaping.shape(entry, budget, findings)
     for entry in entries:
         with _naming(entry):

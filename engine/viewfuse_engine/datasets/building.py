@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from viewfuse_engine.datasets import matrices, shaping
 from viewfuse_engine.datasets.entry import Entry
 from viewfuse_engine.datasets.options import DatasetOptions
-from viewfuse_engine.datasets.orientation import names_features
 from viewfuse_engine.datasets.piece import Findings, Keys, KnownLabels
 from viewfuse_engine.datasets.source import Budget, Grid, Table, fault, unique_names
 from viewfuse_engine.datasets.tables import cells, edges, numbers, spelling, wide
@@ -111,7 +110,7 @@ def _table(entry: Entry, table: Table, options: DatasetOptions, budget: Budget, 
         reserved |= _set_aside(entry, reading, keys, groups, options, findings)
     for name in entry.counters:
         findings.drop(table.file, name, "it holds row numbers")
-    if names_features(entry.id_column):
+    if spelling.names_features(entry.id_column):
         text = (
             f"each {entry.id_column!r} was read as a sample. If the columns are the samples, set `transpose`."
         )

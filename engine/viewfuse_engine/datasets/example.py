@@ -30,7 +30,10 @@ def write_views(folder: Path) -> list[Path]:
     }
     for name, (values, columns) in views.items():
         rows = values.reshape(len(images), -1)
-        np.savetxt(folder / f"{name}.csv", rows, "%g", ",", header=",".join(columns), comments="")
+        # No digit has ink in three of the pixels.
+        inked = rows.any(axis=0)
+        header = ",".join(np.array(columns)[inked])
+        np.savetxt(folder / f"{name}.csv", rows[:, inked], "%g", ",", header=header, comments="")
     return [folder / f"{name}.csv" for name in views]
 
 

@@ -11,15 +11,7 @@ from viewfuse_engine.datasets import shaping
 from viewfuse_engine.datasets.entry import Entry
 from viewfuse_engine.datasets.source import Grid, Table
 from viewfuse_engine.datasets.tables import cells
-
-_FEATURE_WORDS = re.compile(
-    r"(?i)#?(gene|protein|probe|feature|otu|asv|taxon|metabolite|transcript|mirna|peptide|cpg|hugo|ensembl)s?"
-    r"([\W_]?(id|name|symbol))?|id_ref"
-)
-
-
-def names_features(column: str | None) -> bool:
-    return column is not None and bool(_FEATURE_WORDS.fullmatch(column))
+from viewfuse_engine.datasets.tables.spelling import names_features
 
 
 @dataclass(eq=False)
@@ -69,8 +61,11 @@ def _as_fitted(entry: Entry) -> bool:
     fitted, source = entry.fitted, entry.source
     if fitted is None or not fitted.transposed or entry.shared.transpose is not None:
         return False
-    height = len(shaping.value_columns(entry, source)) if isinstance(source, Table) else source.shape[1]
-    return source.shape[0] == fitted.width or (height != fitted.width and source.ids is None)
+    if isinstance(source, Table):
+        return source.shape[0] == fitted.width or len(shaping.value_columns(entry, source)) != fitted.width
+    rows, columns = source.shape
+    # A square matrix is as the fit's was only in a format whose users store it that way.
+    return source.either_way if rows == columns else fitted.width != columns
 
 
 def _axes(entry: Entry) -> _Axes:

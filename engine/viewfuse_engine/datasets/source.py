@@ -40,6 +40,7 @@ class Source:
     file: str
     # How it was read, in plain phrases for the dataset's description.
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     ids: pa.Array | None = None
     locate: Locate | None = None
 

@@ -53,6 +53,9 @@ def read(request: Request) -> Sources:
     except UnicodeError:
         raise fault("unsupported_format", request.file, "it is binary data in no known format.") from None
     table.notes.append(f"encoding {encoding}")
+    if hints.options.encoding is None and not encoding.startswith("utf"):
+        text = f"it is not UTF-8, and was read as {encoding}. If its accents look wrong, set `encoding`."
+        table.warnings.append(f"{request.file}: {text}")
     return {"": table}
 
 
@@ -129,9 +132,11 @@ def _widened(
         return header if any(header[width:]) else header[:width]
     if not any(any(row[len(header) :]) for row in data):
         return header + [""] * (width - len(header))
-    if len(header) == width - 1 and (
-        dialect.delimiter != "," or all(not row[0].isdigit() for row in data if row)
-    ):
+    firsts = [row[0] for row in data if row]
+    are_names = not any(map(str.isdigit, firsts)) or (
+        width > 2 and firsts[:3] == ["1", "2", "3"][: len(firsts)]
+    )
+    if len(header) == width - 1 and (dialect.delimiter != "," or are_names):
         # R names every column but that of the row names.
         return ["", *header]
     text = (

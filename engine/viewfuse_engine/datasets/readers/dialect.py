@@ -2,6 +2,7 @@
 
 import csv
 import re
+import statistics
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -10,6 +11,7 @@ from typing import Literal
 import clevercsv
 
 from viewfuse_engine.datasets.source import fault
+from viewfuse_engine.datasets.tables import dates
 
 csv.field_size_limit(1 << 26)
 
@@ -87,11 +89,12 @@ def _declared(lines: list[str]) -> str | None:
 
 def _is_spaced(body: list[str], pairs: bool) -> bool:
     rows = list(csv.reader((" ".join(line.split()) for line in body[-20:][1:] or body), delimiter=" "))
-    if min(map(len, rows)) < 2 or any(re.match(r"\d{4}-\d\d-\d\d$", row[0]) for row in rows):
+    width = statistics.mode(map(len, rows))
+    even = [row for row in rows if len(row) == width]
+    if width < 2 or 2 * len(even) <= len(rows) or any(dates.is_date(" ".join(row)) for row in even):
         return False
-    even = 2 * sum(len(row) == len(rows[0]) for row in rows) > len(rows)
-    numeric = all(any(map(_NUMBER.fullmatch, row)) for row in rows)
-    return even and (pairs or numeric or all('" "' in line for line in body[:5]))
+    numeric = all(any(map(_NUMBER.fullmatch, row)) for row in even)
+    return pairs or numeric or all('" "' in line for line in body[:5])
 
 
 def _is_valid(dialect: Dialect, body: list[str]) -> bool:

@@ -12,6 +12,7 @@ from viewfuse_engine.datasets.tables import spelling
 HEAD_ROWS = 100
 _MAX_PREAMBLE = 40
 _VALUE = re.compile(r"(?i)[-+(\u2212$€£¥\s]*(\.?\d[-\d\s.,:/'+%)$€£¥etz]*|inf|infinity)|true|false")
+_YEAR = re.compile(r"(19|20)\d\d(-\d\d){0,2}")
 
 Row = Sequence[str]
 
@@ -85,7 +86,10 @@ def _is_header(row: Row, body: Sequence[Row]) -> bool:
         # All text: names do not come up again as values.
         below = {cell for other in body for cell in other}
         return bool(given) and 2 * sum(cell in below for cell in given) < len(given)
-    if not _VALUE.fullmatch(row[0]) and spelling.names_an_id(row[0]) and _steps_by_one(row[1:]):
+    years = all(map(_YEAR.fullmatch, row[1:])) and not any(
+        _YEAR.fullmatch(other[-1]) for other in body if other
+    )
+    if len(row) > 2 and body and (years or (spelling.names_an_id(row[0]) and _steps_by_one(row[1:]))):
         return True
     # The names 0, 1 that pandas gives, over columns of fractions.
     fractions = all(
@@ -104,7 +108,7 @@ def names_values(row: Row, body: Sequence[Row]) -> bool:
             other[j] for other in body[:30] if j < len(other) and not spelling.is_missing_number(other[j])
         ]
         if 2 * sum(bool(_VALUE.fullmatch(value)) for value in below) > len(below):
-            is_value = bool(_VALUE.fullmatch(cell)) and not re.fullmatch(r"(19|20)\d\d(-\d\d){0,2}", cell)
+            is_value = bool(_VALUE.fullmatch(cell)) and not _YEAR.fullmatch(cell)
             words += not _VALUE.fullmatch(cell)
             values += is_value
     return words > 0 and (words >= values or spelling.names_an_id(row[0]))

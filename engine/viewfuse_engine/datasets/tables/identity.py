@@ -76,6 +76,7 @@ def _holds_ids(table: Table, name: str, is_shared: bool) -> bool:
         padded = any(len(text) > 1 and text.startswith("0") for text in head)
         leads = is_shared and n >= MIN_ROWS and name == next(iter(table.columns)) and not name.isdigit()
         return (hinted or padded or leads) and _variety(column) == 1
+    hinted = hinted or spelling.names_features(name)
     if columns.is_wordy(head) and not (is_shared or hinted):
         return False
     # A few repeats among ids are a fault to report, not a reason to take them for a category.

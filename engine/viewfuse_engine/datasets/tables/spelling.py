@@ -28,6 +28,10 @@ _ID_FIRST = re.compile(r"(?i)id[\W_].+|barcode|sample([\W_]?name)?")
 _KEY = re.compile(
     r"(?i:(.*[\W_])?(no|nr|num|number|code|key|#)\.?|customer|user|patient|subject|account|node)"
 )
+_FEATURES = re.compile(
+    r"(?i)#?(gene|protein|probe|feature|otu|asv|taxon|metabolite|transcript|mirna|peptide|cpg|hugo|ensembl)s?"
+    r"([\W_]?(id|name|symbol))?|id_ref"
+)
 _INDEX = re.compile(r"Unnamed: 0(\.\d+)?|index|level_0|\.\.\.1|X|rownames?|row\.names|_c0")
 
 
@@ -63,3 +67,8 @@ def may_name_an_id(name: str) -> bool:
 def names_an_index(name: str) -> bool:
     """What pandas, R and Spark call saved row names."""
     return bool(_INDEX.fullmatch(name))
+
+
+def names_features(name: str | None) -> bool:
+    """What heads the first column of a table that has a column a sample."""
+    return name is not None and bool(_FEATURES.fullmatch(name))
