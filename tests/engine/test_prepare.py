@@ -107,6 +107,14 @@ def test_one_extreme_cell_does_not_flatten_its_column(extreme):
     assert rows[1:, 0].std() > 0.5
 
 
+def test_missing_cells_are_estimated_from_related_columns():
+    rng = np.random.default_rng(0)
+    whole = rng.standard_normal((300, 1)) + 0.1 * rng.standard_normal((300, 6))
+    holes = rng.random(whole.shape) < 0.15
+    filled = prepare(view("v", np.where(holes, np.nan, whole)), "z-scores", 3).data
+    assert np.corrcoef(filled[holes], whole[holes])[0, 1] > 0.95
+
+
 def test_constant_columns_are_named_and_left_out():
     given = examples()["table"]
     transform = prepare(given, "unit-variance", 3).transform

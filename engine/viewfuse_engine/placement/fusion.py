@@ -11,6 +11,8 @@ from viewfuse_engine.prepare.prepared import Prepared
 from viewfuse_engine.prepare.steps import Sphere
 from viewfuse_engine.stored import storable
 
+FILL_PASSES = 6
+
 
 @dataclass(frozen=True, eq=False)
 class Block:
@@ -104,10 +106,15 @@ class Fusion:
 
     def join(self, blocks: Sequence[Block]) -> Floats:
         fused, columns = side_by_side(blocks, self.scales)
-        absent = [np.flatnonzero(~block.present) for block in blocks]
-        filled = [fused[rows] @ filler for rows, filler in zip(absent, self.fillers, strict=True)]
-        for rows, own, values in zip(absent, columns, filled, strict=True):
-            fused[rows, own] = values
+        absent = ~np.column_stack([block.present for block in blocks])
+        rows = np.flatnonzero(absent.any(axis=1))
+        # Each pass brings the absent parts nearer to their joint regression on the present ones.
+        for _ in range(FILL_PASSES):
+            if len(rows) == 0:
+                break
+            for lacks, own, filler in zip(absent[rows].T, columns, self.fillers, strict=True):
+                fused[rows[lacks], own] = fused[rows[lacks]] @ filler
+            rows = rows[absent[rows].sum(axis=1) > 1]
         return fused
 
 

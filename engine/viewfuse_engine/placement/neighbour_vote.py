@@ -27,7 +27,7 @@ class NeighbourVote:
     bases: list[Matrix | None]
     labels: list[Ints]
     weights: Floats
-    twins: Twins
+    twins: Twins | None
     neighbours: int = 10
 
     @classmethod
@@ -41,7 +41,9 @@ class NeighbourVote:
             if len(view.rows):
                 votes[view.rows] += np.float32(max(self.weights[v], 1e-9)) * self.shares(v, view.data)
         total = votes.sum(axis=1)
-        labels = self.twins.relabel(views, np.where(total > 0, votes.argmax(axis=1), -1))
+        labels: Ints = np.where(total > 0, votes.argmax(axis=1), -1).astype(np.int32)
+        if self.twins is not None:
+            labels = self.twins.relabel(views, labels)
         return Placement(labels, votes[np.arange(n), labels] / np.maximum(total, np.float32(1e-30)))
 
     def shares(self, v: int, data: Matrix) -> Floats:

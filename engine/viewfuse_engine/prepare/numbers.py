@@ -1,10 +1,11 @@
 """Scales the numeric columns of a dense view."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
+from viewfuse_engine import solvers
 from viewfuse_engine.arrays import Floats, Ints
 from viewfuse_engine.stored import storable
 
@@ -16,6 +17,7 @@ Scaling = Literal["own-units", "one-unit", "z-scores"]
 SKEWED = 1.5
 # Values further than this many ranges outside the bulk of a column are pulled in.
 FENCE = 2.0
+FILL_AXES, FILL_PASSES = 30, 5
 
 
 @storable("numbers")
@@ -36,6 +38,8 @@ class Numbers:
     fill: Floats
     centre: Floats
     factor: Floats
+    # If given, missing cells are estimated from the others along these axes, and `fill` is only the first guess.
+    axes: Floats | None = None
 
     def apply(self, data: Floats) -> Floats:
         values = self.measure(data)
@@ -43,6 +47,12 @@ class Numbers:
             np.copyto(values, self.fill, where=missing)
         values -= self.centre
         values *= self.factor
+        if self.axes is not None:
+            rows = np.flatnonzero(missing.any(axis=1))
+            holed, holes = values[rows], missing[rows]
+            for _ in range(FILL_PASSES):
+                holed = np.where(holes, holed @ self.axes @ self.axes.T, holed)
+            values[rows] = holed
         return values
 
     def measure(self, data: Floats) -> Floats:
@@ -100,6 +110,15 @@ def fit_numbers(sample: Floats, columns: Ints, scaling: Scaling, non_negative: b
         factor *= np.sqrt(raw / raw.max())
     centre = zeros if non_negative else mean
     return Numbers(kept, low, high, origin, unit, root, amounts, mean, centre, factor.astype(np.float32))
+
+
+def estimating_cells(numbers: Numbers, sample: Floats) -> Numbers:
+    """Probabilistic PCA: an axis is trusted by how far its variance stands above half that of a typical column."""
+    values = numbers.apply(sample)
+    axes = solvers.reduction.principal_axes(values, FILL_AXES)
+    variances = (values @ axes).var(axis=0)
+    noise = 0.5 * values.var(axis=0).mean()
+    return replace(numbers, axes=axes * np.sqrt(np.maximum(1 - noise / (variances + 1e-30), 0)))
 
 
 def _bounds(ordered: Floats, counts: Ints) -> tuple[Floats, Floats, Floats]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from viewfuse_engine.arrays import Floats, Ints, Matrix
 from viewfuse_engine.datasets.view import View
-from viewfuse_engine.prepare.numbers import Numbers, Scaling, fit_numbers
+from viewfuse_engine.prepare.numbers import Numbers, Scaling, estimating_cells, fit_numbers
 from viewfuse_engine.stored import storable
 
 # Rarer levels than the commonest this many are treated as missing.
@@ -84,6 +84,8 @@ def fit_table(view: View, sample: Floats, scaling: Scaling, non_negative: bool) 
     if scaling == "own-units" and 1 < len(used) <= MAX_FACTS:
         repeats = (np.abs(np.corrcoef(numbers.apply(sample), rowvar=False)) > SAME_FACT).sum(axis=0)
         numbers = replace(numbers, factor=numbers.factor / np.sqrt(np.maximum(repeats, 1), dtype=np.float32))
+    if estimated := not non_negative and len(used) > 1 and bool(np.isnan(sample).any()):
+        numbers = estimating_cells(numbers, sample)
     categories = []
     stated: set[bytes] = set()
     for column, names in levels.items():
@@ -96,7 +98,9 @@ def fit_table(view: View, sample: Floats, scaling: Scaling, non_negative: bool) 
         if len(codes) > 1:
             categories.append(_scaled(_one_hot(sample, column, names, codes), non_negative))
     constant = [name for column, name in enumerate(view.feature_names) if column not in used]
-    return Table(numbers, categories), _constant_warning(view, constant) + _missing_warning(view, sample)
+    return Table(numbers, categories), _constant_warning(view, constant) + _missing_warning(
+        view, sample, estimated
+    )
 
 
 def fit_unscaled(view: View, sample: Floats) -> tuple[Table, list[str]]:
@@ -145,7 +149,8 @@ def _constant_warning(view: View, names: list[str]) -> list[str]:
     return [f"View '{view.name}': constant or empty columns were left out: {listed}."]
 
 
-def _missing_warning(view: View, sample: Floats) -> list[str]:
+def _missing_warning(view: View, sample: Floats, estimated: bool = False) -> list[str]:
     if not (share := np.isnan(sample).mean()):
         return []
-    return [f"View '{view.name}': {100 * share:.2g}% of cells are missing, and count as their column's mean."]
+    treatment = "are estimated from the rest of the table" if estimated else "count as their column's mean"
+    return [f"View '{view.name}': {100 * share:.2g}% of cells are missing, and {treatment}."]

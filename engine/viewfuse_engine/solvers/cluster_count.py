@@ -13,6 +13,8 @@ from viewfuse_engine.solvers import lloyd, separation
 TELLING_SILHOUETTE = 0.4
 # Added for the most clusters that are all distinct. Modularity alone would merge small ones and cut large ones.
 FINEST_DISTINCT = 0.25
+# The separations over which that addition grows to its full size.
+CLEARLY_APART = (4.0, 6.5)
 # Modularity is nearly flat past its peak, so fewer clusters win a near tie.
 PARSIMONY = 0.02
 
@@ -26,8 +28,9 @@ def scores(x: Floats, view_graph: Sparse, k_range: range, seed: int, monitor: Mo
     modularity, silhouette, apart = np.array(rows[::-1]).T
     k = np.array(k_range)
     score = modularity + 2 * np.maximum(silhouette - TELLING_SILHOUETTE, 0) - PARSIMONY * np.log(k)
-    finest = np.flatnonzero(apart >= separation.DISTINCT)[-1:]
-    score[finest] += np.interp(apart[finest], (4.0, 6.5), (0, FINEST_DISTINCT))
+    distinct: Floats = np.interp(apart, CLEARLY_APART, (0, FINEST_DISTINCT))
+    finer = np.append(np.maximum.accumulate(distinct[::-1])[-2::-1], 0)
+    score += np.maximum(distinct - finer, 0)
     return {"k": k, "score": score, "modularity": modularity, "silhouette": silhouette, "separation": apart}
 
 

@@ -17,6 +17,7 @@ from viewfuse_engine.solvers import agreement, graphs, neighbours, reduction, sm
 MAX_WIDTH = 1_200
 # Rows within this squared distance are identical but for rounding.
 TIE = 1e-7
+FILL_ROUNDS = 2
 # Of the mean variance: added to each direction before its signal is set against its noise.
 METRIC_RIDGE = 0.3
 MAX_SMOOTHNESS = 0.98
@@ -65,8 +66,11 @@ def fuse(
 
     monitor.tick("fusing views")
     scales = np.sqrt(weights)
-    fusion = Fusion(parts, scales, _fillers(blocks, scales))
-    rows = fusion.join(blocks)
+    rows, columns = side_by_side(blocks, scales)
+    # The regressions are learned from rows that they have themselves filled in.
+    for _ in range(1 if all(block.present.all() for block in blocks) else FILL_ROUNDS):
+        fusion = Fusion(parts, scales, _fillers(rows, blocks, columns))
+        rows = fusion.join(blocks)
     joint_graph, _ = _neighbour_graph(Block(rows, np.ones(len(rows), bool)), n_neighbours, monitor)
     metric = _metric(rows, joint_graph + view_graph, monitor)
     by_view = np.zeros(len(views))
@@ -101,9 +105,8 @@ def _neighbour_graph(block: Block, n_neighbours: int, monitor: Monitor) -> tuple
     return graph, float(np.mean(found.squared.max(axis=1, initial=0) < TIE))
 
 
-def _fillers(blocks: Sequence[Block], scales: Floats) -> list[Floats]:
+def _fillers(joined: Floats, blocks: Sequence[Block], columns: list[slice]) -> list[Floats]:
     """For each block, its ridge regression on the others, over the samples that have it."""
-    joined, columns = side_by_side(blocks, scales)
     whole, fillers = joined.T @ joined, []
     for block, own in zip(blocks, columns, strict=True):
         gram = whole if block.present.all() else joined[block.present].T @ joined[block.present]

@@ -10,7 +10,7 @@ from viewfuse_engine.solvers import eigen, graphs
 EXACT_SIDE = 400
 POWER_STEPS = 5
 # The last eigenvectors lie in the noise, where they converge slowly and need not.
-GRAPH_TOLERANCE = 5e-3
+GRAPH_TOLERANCE = 1e-2
 
 
 def principal_axes(data: Matrix, rank: int) -> Floats:
@@ -39,8 +39,9 @@ def _leading(gram: Floats, rank: int) -> tuple[Floats, Floats]:
 
 
 def graph_axes(links: Sparse, rank: int) -> Floats:
-    """`links @ axes` is, up to the length of each row, the leading eigenvectors of the normalised adjacency.
+    """`links @ axes` is, up to the length of each row, the normalised adjacency's leading eigenvectors.
 
+    Each is scaled by its eigenvalue, so those that lie in the noise count for little.
     Each degree is raised by the mean degree, so that a few dangling nodes cannot take an eigenvector.
     """
     n = links.shape[0]
@@ -50,4 +51,4 @@ def graph_axes(links: Sparse, rank: int) -> Floats:
     scaling = (degrees + degrees.mean()) ** np.float32(-0.5)
     found = eigen.top(graphs.scaled(links, scaling), rank, tol=GRAPH_TOLERANCE)
     count = max(1, np.count_nonzero(found.values > 1e-3 * found.values[0]))
-    return scaling[:, None] * found.vectors[:, :count] / found.values[:count].astype(np.float32)
+    return scaling[:, None] * found.vectors[:, :count]

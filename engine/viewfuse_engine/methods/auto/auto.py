@@ -98,10 +98,11 @@ def _cluster(problem: Problem) -> Fit:
     placed = by_best_score(refined.scores)
     if not solvers.agreement.has_clusters(fused.rows, placed.labels, graph, fused.views_agree):
         monitor.warn(NO_CLUSTERS)
-    voters = NeighbourVote([fused.coordinates], [placed.labels], np.ones(1), near)
+    voters = _voters(fused.coordinates, placed.labels, near)
     rule = DiscriminantVote(fused.fusion, refined.slopes, refined.offsets, fused.metric, voters)
-    if len(core) < problem.n:
+    if len(core) * problem.n > VOTE_BUDGET and len(core) < problem.n:
         rule = _lightened(rule, fused.rows, placed.labels, near, problem.n)
+    if len(core) < problem.n:
         placed = place_in_chunks(rule, problem.views, problem.n, monitor)
 
     embedding = fused.coordinates if len(core) == problem.n else None
@@ -132,6 +133,10 @@ def _neighbour_count(n: int, k: int, most: int) -> int:
     return max(1, min(most, max(4, n // (2 * k)), n // k - 1))
 
 
+def _voters(coordinates: Floats, labels: Ints, near: int) -> NeighbourVote:
+    return NeighbourVote([coordinates], [labels], np.ones(1), twins=None, neighbours=near)
+
+
 def _lightened(rule: DiscriminantVote, rows: Floats, labels: Ints, near: int, n: int) -> DiscriminantVote:
     """The rule with no more voters than n samples can afford to ask."""
     sizes = np.bincount(labels)
@@ -142,7 +147,7 @@ def _lightened(rule: DiscriminantVote, rows: Floats, labels: Ints, near: int, n:
     quota = max(near, int(max(LEAST_VOTERS, VOTE_BUDGET / n)) // len(sizes))
     shuffled = np.random.default_rng(0).permutation(len(labels))
     kept = np.concatenate([shuffled[labels[shuffled] == cluster][:quota] for cluster in range(len(sizes))])
-    return replace(rule, voters=NeighbourVote([rows[kept] @ rule.metric], [labels[kept]], np.ones(1), near))
+    return replace(rule, voters=_voters(rows[kept] @ rule.metric, labels[kept], near))
 
 
 def _memory(shape: Shape, _: Params) -> int:
