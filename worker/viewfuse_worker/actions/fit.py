@@ -110,12 +110,12 @@ def _report(task: Task, planned: Plan, result: Result) -> dict[str, Any]:
         "data_hash": task.need("dataset_id").spec.get("data_hash"),
         "timings": result.seconds,
         "device": task.device,
-        "versions": _versions(),
+        "versions": _versions(task.record.needs_torch),
         "warnings": result.warnings,
     }
 
 
 @cache
-def _versions() -> dict[str, str]:
-    libraries = ("viewfuse", "numpy", "scipy", "scikit-learn", "numba")
+def _versions(torch: bool) -> dict[str, str]:
+    libraries = ("viewfuse", "numpy", "scipy", "scikit-learn", "numba", *(["torch"] if torch else []))
     return {"python": platform.python_version()} | {name: version(name) for name in libraries}
