@@ -166,8 +166,8 @@ class Training:
             parts = []
             for chunk in chunks(problem.views, problem.n, problem.monitor):
                 x, present = self.intake.stack(*chunk)
-                codes = trainer.apply(encoder.encode, trainer.put(x), trainer.put(present))
-                parts.append(rule.nearest(solvers.devices.fetch(codes), present))
+                encoded = trainer.apply(encoder.encode, trainer.put(x), trainer.put(present))
+                parts.append(rule.nearest(solvers.devices.fetch(encoded), present))
         fit = Fit(
             np.concatenate([part.labels for part in parts]),
             weights or fixed_weights(problem),

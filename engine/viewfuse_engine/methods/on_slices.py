@@ -117,8 +117,8 @@ class Model:
 
 def _levelled(graphs: on_graphs.Graphs) -> list[Matrix]:
     """Every graph is normalised by the degrees of their sum: hubs are tamed, but a busy view stays busy."""
-    degrees = sum(map(solvers.graphs.degrees, graphs.similarities))
-    degrees += np.float32(max(graphs.regularisations) * degrees.mean() + 1e-30)
+    degrees = np.sum([solvers.graphs.degrees(graph) for graph in graphs.similarities], axis=0)
+    degrees = degrees + float(max(graphs.regularisations) * degrees.mean() + 1e-30)
     return [solvers.graphs.scaled(graph, degrees**-0.5) for graph in graphs.similarities]
 
 

@@ -1,18 +1,19 @@
 """A Gibbs sampler for matrices and tensors that share their samples' factors, each switched on or off by group."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from viewfuse_engine.arrays import Floats
+from viewfuse_engine.arrays import Floats, Ints
 from viewfuse_engine.solvers import devices
 
 # The shape and rate of the loadings' precisions, and what is added to each.
 VAGUE = 1e-3
 LEAST_PRECISION = 1e-7
+DRAWN_AHEAD = 10
 
 
 class Chain:
@@ -39,7 +40,11 @@ class Chain:
         self._split, self._slices = sum(matrices), slices
         self._group, self._members = self._put(group), self._put(np.eye(len(widths))[:, group])
         self._in_tensor = self._put(1.0 * (group >= len(matrices)))[:, None]
-        self._entries = len(x) * widths * np.where(np.arange(len(widths)) < len(matrices), 1, slices)
+        entries = len(x) * widths * np.where(np.arange(len(widths)) < len(matrices), 1, slices)
+        self._half_entries, self._tau_gammas = self._put(entries / 2), self._gammas(1 + entries / 2)
+        self._alpha_gammas = self._gammas(
+            VAGUE + np.array([0, 0.5])[:, None, None] * np.ones((len(group), rank))
+        )
         self._x, self._z = self._put(x), self._put(start)
         self._squares = self._by_group(self._x.square().sum(0)[:, None])
         self._u = 1 + 0.1 * self._normal(slices, rank)
@@ -66,14 +71,13 @@ class Chain:
         if self._slices:
             self._draw_third_mode()
         on = self.on[self._group]
-        shapes = self._rng.standard_gamma(np.array([VAGUE, VAGUE + 0.5])[:, None, None], (2, *self._w.shape))
-        unused, used = self._put(shapes)
+        unused, used = next(self._alpha_gammas)
         self._alpha = torch.where(on > 0, used, unused) / (VAGUE + self._w.square() / 2) + LEAST_PRECISION
         loadings = self.loadings
         gain = self._by_group(loadings * (2 * self._xz - loadings @ self._zz))
         residual = (self._squares - gain).clamp(min=0)
-        self.tau = self._put(self._rng.standard_gamma(1 + self._entries / 2)) / (1 + residual / 2)
-        return (self._put(self._entries / 2) * (self.tau / math.tau).log() - self.tau * residual / 2).sum()
+        self.tau = next(self._tau_gammas) / (1 + residual / 2)
+        return (self._half_entries * (self.tau / math.tau).log() - self.tau * residual / 2).sum()
 
     def _draw_loadings(self, switching: bool) -> None:
         """A component at a time. Its switch is drawn with its loadings integrated out."""
@@ -130,8 +134,13 @@ class Chain:
     def _by_group(self, columns: Tensor) -> Tensor:
         return self._members @ torch.cat([columns[: self._split], self._tensor_part(columns).sum(0)]).sum(1)
 
+    def _gammas(self, shapes: Floats) -> Iterator[Tensor]:
+        """Torch has no public gamma sampler that takes a generator, so they are drawn ahead on the host."""
+        while True:
+            yield from self._put(self._rng.standard_gamma(shapes, (DRAWN_AHEAD, *shapes.shape)))
+
     def _normal(self, *shape: int) -> Tensor:
         return torch.randn(shape, generator=self._generator, device=self._device)
 
-    def _put(self, array: Floats) -> Tensor:
+    def _put(self, array: Floats | Ints) -> Tensor:
         return devices.put(array, self._device)

@@ -48,7 +48,7 @@ def contrast(
     both = present * present.roll(shift, 0)
     shares = logits.softmax(-1)
     own, other = shares * both, shares.roll(shift, 0) * both
-    paired = (both.sum(1, keepdim=True) > 1).to(both.dtype)
+    paired = (both.sum(1, keepdim=True) > 1).float()
     sizes = own.sum(1) / both.sum(1).clamp(min=1) + 1e-8
     imbalance = math.log(logits.shape[-1]) + (sizes * sizes.log()).sum(-1)
     directions, clusters = normalize(directions, dim=-1), paired.expand(-1, logits.shape[-1], -1)

@@ -50,7 +50,7 @@ METHOD = Method(
     id="contrastive-mvc",
     family="deep",
     summary="An auto-encoder for each view, with shared heads that match the views' samples and clusters. After "
-    "MFLVC, but in one stage, with missing views allowed, and labelled by k-means on the joined codes, as in COMPLETER.",
+    "MFLVC, but in one stage, with missing views allowed, and labelled by k-means on the joined codes.",
     reference="Xu, Tang, Ren, Peng, Zhu and He, Multi-level feature learning for contrastive multi-view "
     "clustering, CVPR 2022",
     params=Params,

@@ -51,6 +51,13 @@ def fit(problem: Problem, params: Params) -> Fit:
     def all_codes() -> "Tensor":
         return trainer.apply(lambda x, has: encoders(x).relu() * has)
 
+    model = [encoders, decoders]
+    trainer.train(
+        "pre-training", model, lambda rows: {"reconstruction": passed(rows)[2]}, params.pretrain_steps
+    )
+    w = trainer.put(np.eye(rank)[training.first_labels(trainer.x, present, rank)] + 0.1 / rank)
+    bases = w.T @ _unit_size(all_codes(), present) / w.sum(0)[:, None] + TINY
+
     def factorize() -> float:
         """Multiplicative steps on both factors. Gives the graph term and the error of the factorization."""
         nonlocal w, bases
@@ -75,12 +82,6 @@ def fit(problem: Problem, params: Params) -> Fit:
             "coupling": solvers.losses.squared_error(codes, w[rows] @ bases, has),
         }
 
-    model = [encoders, decoders]
-    trainer.train(
-        "pre-training", model, lambda rows: {"reconstruction": passed(rows)[2]}, params.pretrain_steps
-    )
-    w = trainer.put(np.eye(rank)[training.first_labels(trainer.x, present, rank)] + 0.1 / rank)
-    bases = w.T @ _unit_size(all_codes(), present) / w.sum(0)[:, None] + TINY
     factorize()
     trainer.train("training", model, loss, params.steps, solvers.trainer.Check("factorization", factorize))
     layers = encoders.then(0, _unit_factor(all_codes(), present) * trainer.put(np.eye(width)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
@@ -15,6 +16,9 @@ from viewfuse_engine.methods.on_devices import MAX_COLUMNS, SampleParams
 from viewfuse_engine.placement.embedded_centre import Linear
 from viewfuse_engine.placement.forward_pass import Inlet
 from viewfuse_engine.prepare.prepared import Prepared
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 SPARE_COMPONENTS = 5
 # Sweeps between two points of the curve.
@@ -61,9 +65,10 @@ def fit(problem: Problem, params: Params) -> Fit:
         problem.seed,
         problem.device,
     )
-    projection, strength, on, noise = _posterior_means(chain, params, problem, x.size)
+    projection, squares, on, noise = _posterior_means(chain, params, problem, x.size)
     # A component counts by how much of the data it explains.
-    axes = np.split(projection * np.sqrt(strength), np.cumsum([len(inlets[v].origin) for v in order])[:-1])
+    bounds = np.cumsum([len(inlets[v].origin) for v in order])[:-1]
+    axes, by_view = np.split(projection * np.sqrt(squares.mean(axis=0)), bounds), np.split(squares, bounds)
     maps = [Linear(inlets[v].followed_by(axes[order.index(v)])) for v in range(len(names))]
     found = on_embeddings.labelled(problem, params, maps, {"rank": start.shape[1], "sample_size": n})
     group_of = [next(g for g, group in enumerate(groups) if v in group) for v in range(len(names))]
@@ -72,6 +77,7 @@ def fit(problem: Problem, params: Params) -> Fit:
             "component": np.repeat(np.arange(on.shape[1]), len(names)),
             "view": names * on.shape[1],
             "active": on[group_of].T.ravel(),
+            "share": np.array([by_view[order.index(v)].mean(axis=0) for v in range(len(names))]).T.ravel(),
         },
         "noise": {"view": names, "share": noise[group_of]},
     }
@@ -94,15 +100,15 @@ def _inlets(views: Sequence[Prepared], group: list[int], problem: Problem) -> li
 def _posterior_means(
     chain: "solvers.group_factors.Chain", params: Params, problem: Problem, cells: int
 ) -> list[Floats]:
-    """Of the projection, each component's mean squared loading, the switches, and the noise variances."""
-    sums = []
+    """Of the projection, the squared loadings, the switches, and the noise variances."""
+    sums: list[Tensor] = []
     for span in solvers.threads.slices(params.burn_in + params.draws, ROUND):
         likelihoods = []
         for sweep in range(span.start, span.stop):
             problem.monitor.tick("sampling", sweep / (params.burn_in + params.draws))
             likelihoods.append(chain.sweep(switching=sweep >= params.burn_in // 2))
             if sweep >= params.burn_in:
-                draw = [chain.projection, chain.loadings.square().mean(0), chain.on.clone(), 1 / chain.tau]
+                draw = [chain.projection, chain.loadings.square(), chain.on.clone(), 1 / chain.tau]
                 sums = [a + b for a, b in zip(sums, draw, strict=True)] if sums else draw
         problem.monitor.step(float(sum(likelihoods)) / len(likelihoods) / cells)
     return [total / params.draws for total in solvers.devices.fetch(sums)]

@@ -38,7 +38,9 @@ def fit(problem: Problem, params: Params) -> Fit:
     views = [solvers.whitening.whiten(view.data, MAX_COMPONENTS, params.ridge) for view in problem.views]
     scores, rng = [view.scores for view in views], np.random.default_rng(problem.seed)
     tensor, runs = solvers.tensors.Moments(scores, problem.device), []
-    starts = [[rng.standard_normal((z.shape[1], rank)) for z in scores] for _ in range(params.random_starts)]
+    starts: list[list[Floats]] = [
+        [rng.standard_normal((z.shape[1], rank)) for z in scores] for _ in range(params.random_starts)
+    ]
     for start in [_cluster_means(scores, rank, problem), *starts]:
         curve, model = monitor.restart(), solvers.cp.Decomposition(tensor, start, problem.device)
         for _ in sweeps(monitor, params.max_iter, params.tol):
