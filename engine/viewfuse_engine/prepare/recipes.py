@@ -51,7 +51,8 @@ def prepare(view: View, recipe: RecipeName, k: int) -> Prepared:
     fit, size = _choose(view, recipe, k)
     key = (fit.__name__, size)
     if key not in view.memo:
-        view.memo[key] = Prepared(view, fit(view, size))
+        with solvers.threads.one_blas_thread():
+            view.memo[key] = Prepared(view, fit(view, size))
     return view.memo[key]
 
 

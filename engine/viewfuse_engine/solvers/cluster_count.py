@@ -28,7 +28,7 @@ def scores(x: Floats, view_graph: Sparse, k_range: range, seed: int, monitor: Mo
     modularity, silhouette, apart = np.array(rows[::-1]).T
     k = np.array(k_range)
     score = modularity + 2 * np.maximum(silhouette - TELLING_SILHOUETTE, 0) - PARSIMONY * np.log(k)
-    distinct: Floats = np.interp(apart, CLEARLY_APART, (0, FINEST_DISTINCT))
+    distinct = np.asarray(np.interp(apart, CLEARLY_APART, (0, FINEST_DISTINCT)))
     finer = np.append(np.maximum.accumulate(distinct[::-1])[-2::-1], 0)
     score += np.maximum(distinct - finer, 0)
     return {"k": k, "score": score, "modularity": modularity, "silhouette": silhouette, "separation": apart}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import TypeVar
 
@@ -21,6 +22,11 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For work on small matrices. BLAS threads gain nothing there, and on a busy machine they spin."""
+    return _blas().limit(limits=1)
+
+
 def each(function: Callable[[T], R], items: Sequence[T], work: float, tick: Callable[[], None]) -> list[R]:
     """`function` of every item, in order. `tick` runs in the caller's thread after each, and may raise.
 
@@ -37,7 +43,7 @@ def each(function: Callable[[T], R], items: Sequence[T], work: float, tick: Call
     count = min(numba.get_num_threads(), len(items)) if work >= WORTH_THREADS else 1
     if count <= 1:
         return gather(map(function, items))
-    with _blas().limit(limits=1):
+    with one_blas_thread():
         # numba's count is per thread: setting it to 1 keeps nested calls from starting threads of their own.
         pool = ThreadPoolExecutor(count, initializer=numba.set_num_threads, initargs=(1,))
         try:
