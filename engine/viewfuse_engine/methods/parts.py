@@ -1,6 +1,7 @@
 """Small pieces of declarations and results that methods of any family use."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import wraps
 from typing import Annotated
 
 import numpy as np
@@ -8,7 +9,7 @@ from pydantic import Field
 
 from viewfuse_engine import solvers
 from viewfuse_engine.arrays import Floats
-from viewfuse_engine.methods.declaration import Problem, Shape, Table, Weights
+from viewfuse_engine.methods.declaration import Fit, P, Problem, Shape, Table, Weights
 from viewfuse_engine.monitor import Monitor
 
 # A learned share above this means that the other views hardly count.
@@ -34,6 +35,20 @@ Floor = Annotated[
         "cannot take over just by being easy to cluster. 0 is the paper's method.",
     ),
 ]
+
+
+def own_threads(fit: Callable[[Problem, P], Fit]) -> Callable[[Problem, P], Fit]:
+    """For a fit made of small products, which shares out its larger pieces itself.
+
+    BLAS's threads would spin between the products: on a busy machine that is ten times slower.
+    """
+
+    @wraps(fit)
+    def limited(problem: Problem, params: P) -> Fit:
+        with solvers.threads.one_blas_thread():
+            return fit(problem, params)
+
+    return limited
 
 
 def fixed_weights(problem: Problem) -> Weights:

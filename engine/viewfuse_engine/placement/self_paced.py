@@ -29,6 +29,11 @@ def paced_loss(loss: Floats, pace: float, hard: bool) -> Floats:
     return float(1 + np.exp(-pace)) * (capped - rounding)
 
 
+def placing_cost(loss: Floats, pace: float, hard: bool) -> Floats:
+    """A trace of the plain distance places a sample that is beyond the pace everywhere."""
+    return paced_loss(loss, pace, hard) + 1e-3 * np.sqrt(loss)
+
+
 @storable("self-paced")
 @dataclass(frozen=True, eq=False)
 class SelfPaced:
@@ -43,6 +48,5 @@ class SelfPaced:
         for view, centres in zip(views, self.centres, strict=True):
             if len(view.rows):
                 loss = solvers.lloyd.squared_distances(view.data, centres) / np.float32(self.unit)
-                # A trace of the plain distance places a sample that is beyond the pace everywhere.
-                costs[view.rows] += paced_loss(loss, self.pace, self.hard) + 1e-3 * np.sqrt(loss)
+                costs[view.rows] += placing_cost(loss, self.pace, self.hard)
         return by_least_cost(costs)

@@ -72,20 +72,23 @@ def top(
     width = -(-(k + max(4, k // 4)) // LANES) * LANES
     if op.n <= max(DENSE_SIZE, 3 * width):
         whole = op.apply(np.eye(op.n, dtype=np.float32)).astype(np.float64)
-        values, vectors = _falling(whole, k)
+        values, vectors = leading(whole, k)
         vectors = vectors.astype(np.float32, order="C")
         return Spectrum(values, vectors, vectors)
     rng = np.random.default_rng(0)
     block = np.empty((op.n, 0), np.float32) if start is None else start[:, :width]
     block = np.hstack([block, rng.random((op.n, width - block.shape[1]), np.float32) - 0.5], dtype=np.float32)
     low, high = _bounds(op, rng)
+    # A start can be an exact but no longer leading eigenspace: random columns need time to overtake it.
+    least_rounds = 3 if start is not None and start.shape[1] < width else 1
     for rounds in range(MAX_ROUNDS):
         values, block, image = _ritz(op, block)
         misfit = image[:, :k] - block[:, :k] * values[:k].astype(np.float32)
         residual = np.sqrt(np.einsum("ij,ij->j", misfit, misfit).max())
         span = max(values[0] - low, 1e-6 * abs(low), 1e-30)
-        # A warm start can be an exact but no longer leading eigenspace, so it is always filtered once.
-        if rounds == MAX_ROUNDS - 1 or (residual <= tol * span and (rounds or high - low <= tol * span)):
+        if rounds == MAX_ROUNDS - 1 or (
+            residual <= tol * span and (rounds >= least_rounds or high - low <= tol * span)
+        ):
             break
         if monitor:
             monitor.tick()
@@ -106,7 +109,7 @@ def trace(matrix: Matrix, vectors: Floats) -> float:
 def right_singular(x: Matrix, k: int) -> tuple[Floats, Floats]:
     """(s, Q) of the leading k terms of a tall x = U diag(s) Q^T, from its Gram matrix."""
     wide = x.astype(np.float64, copy=False)
-    values, q = _falling(dense(wide.T @ wide), min(k, x.shape[1]))
+    values, q = leading(dense(wide.T @ wide), min(k, x.shape[1]))
     return np.sqrt(np.where(values > 1e-12 * values[0], values, 0)), q
 
 
@@ -117,7 +120,8 @@ def left_singular(x: Matrix, k: int) -> tuple[Floats, Floats, Floats]:
     return (wide @ np.divide(q, s, out=np.zeros_like(q), where=s > 0)).astype(np.float32), s, q
 
 
-def _falling(symmetric: Floats, k: int) -> tuple[Floats, Floats]:
+def leading(symmetric: Floats, k: int) -> tuple[Floats, Floats]:
+    """The k largest eigenpairs of a small dense matrix, falling, in its own precision."""
     n = len(symmetric)
     if 8 * k < n:
         values, vectors = scipy.linalg.eigh(symmetric, subset_by_index=(n - k, n - 1), check_finite=False)

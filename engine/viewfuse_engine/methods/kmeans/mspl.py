@@ -8,9 +8,9 @@ from viewfuse_engine.arrays import Ints
 from viewfuse_engine.methods import on_centres
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Weights
 from viewfuse_engine.methods.on_centres import Run
-from viewfuse_engine.methods.parts import by_sample
+from viewfuse_engine.methods.parts import by_sample, own_threads
 from viewfuse_engine.methods.restarts import RestartParams
-from viewfuse_engine.placement.self_paced import SelfPaced, paced_loss, paced_weight
+from viewfuse_engine.placement.self_paced import SelfPaced, paced_loss, paced_weight, placing_cost
 
 # Losses are measured so that their median at the start is this, which is also the first pace.
 FIRST_PACE = 4.0
@@ -24,6 +24,7 @@ class Params(RestartParams):
     hard: bool = Field(False, description="Weights of 0 or 1 in place of the paper's smooth ones.")
 
 
+@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     blocks, monitor = [view.data for view in problem.views], problem.monitor
     paces = FIRST_PACE * params.growth ** np.arange(params.stages)
@@ -39,8 +40,13 @@ def fit(problem: Problem, params: Params) -> Fit:
                 weights = paced_weight(residuals / units[0], pace, params.hard)
                 state.recentre(weights)
                 distances = state.all_distances()
-                # A sample with no weight in any view is placed by plain distance.
-                state.relabel(np.einsum("vi,vik->ik", (weights + 1e-9).astype(np.float32), distances))
+                costs = np.einsum("vi,vik->ik", weights.astype(np.float32), distances)
+                # Weights near 0 in every view say nothing of where a sample belongs; the loss itself does.
+                lost = weights.max(axis=0) < 1e-3
+                costs[lost] = units[0] * placing_cost(distances[:, lost] / units[0], pace, params.hard).sum(
+                    axis=0
+                )
+                state.relabel(costs)
                 residuals = state.own(distances)
                 objective = paced_loss(residuals / units[0], pace, params.hard).mean()
                 monitor.step(objective, pace=pace)

@@ -11,7 +11,7 @@ from viewfuse_engine import solvers
 from viewfuse_engine.arrays import Floats
 from viewfuse_engine.methods import on_embeddings
 from viewfuse_engine.methods.declaration import CurveKind, Fit, Method, Problem
-from viewfuse_engine.methods.parts import SweepLimit, Tolerance, sweeps
+from viewfuse_engine.methods.parts import SweepLimit, Tolerance, own_threads, sweeps
 from viewfuse_engine.methods.restarts import RestartParams
 from viewfuse_engine.monitor import Monitor
 from viewfuse_engine.placement.embedded_centre import Linear
@@ -36,21 +36,27 @@ class Params(RestartParams):
     tol: Tolerance = 1e-6
 
 
+@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     monitor = problem.monitor
     views = [solvers.whitening.whiten(view.data, MAX_COMPONENTS, params.ridge) for view in problem.views]
     joined = np.hstack([view.scores for view in views], dtype=np.float64) / problem.n**0.5
     bounds = np.cumsum([view.scores.shape[1] for view in views])[:-1]
-    spread, axes = solvers.eigen.right_singular(joined, params.dimensions or 3 * (problem.k - 1) // 2)
+    covariance = joined.T @ joined
+    covariances = [np.split(band, bounds, axis=1) for band in np.split(covariance, bounds)]
+    # With the ridge a view's own covariance falls short of I, which would favour its strong directions.
+    for v, row in enumerate(covariances):
+        row[v][:] = np.eye(len(row[v]))
+    dimensions = min(params.dimensions or 3 * (problem.k - 1) // 2, len(covariance))
+    values, axes = solvers.eigen.leading(covariance, dimensions)
+    directions = np.split(axes, bounds)
     if params.objective == "maxvar":
-        directions = np.split(axes, bounds)
-        monitor.step(np.square(spread).sum())
+        monitor.step(values.sum())
         monitor.curve.converged = True
     else:
-        covariances = [np.split(band, bounds, axis=1) for band in np.split(joined.T @ joined, bounds)]
-        directions = _sum_of_correlations(covariances, np.split(axes, bounds), params, monitor)
+        directions = _sum_of_correlations(covariances, directions, params, monitor)
     maps = [Linear((view.axes @ w).astype(np.float32)) for view, w in zip(views, directions, strict=True)]
-    return on_embeddings.labelled(problem, params, maps, {"dimensions": len(spread)})
+    return on_embeddings.labelled(problem, params, maps, {"dimensions": dimensions})
 
 
 def _sum_of_correlations(
