@@ -31,7 +31,9 @@ def in_plane(points: Floats, monitor: Monitor) -> Floats:
         monitor.tick("drawing the map", done)
         pushes = EARLY_PUSHES if done < EARLY_SHARE else PUSHES
         _round(places, near, rng.permutation(len(points)), pushes, 0.5 * (1 - done))
-    return places - places.mean(axis=0)
+    # Turned to lie along the first axis, as screens are wider than tall.
+    places -= places.mean(axis=0)
+    return places @ np.linalg.eigh(places.T @ places)[1][:, ::-1]
 
 
 def _start(points: Floats, rng: np.random.Generator) -> Floats:

@@ -36,7 +36,7 @@ export function jobForm(dataset, methods) {
 
   async function submit() {
     const spec = { method: method.value, n_clusters: fields.numberIn(clusters), seed: fields.numberIn(seed) };
-    go(`jobs/${(await post("jobs", { ...common.read(), ...spec, params: params.read() })).id}`);
+    go(`jobs/${(await post("jobs", { ...common.read(method.value), ...spec, params: params.read() })).id}`);
   }
 
   showMethod();
@@ -59,7 +59,7 @@ export function sweepForm(dataset, methods) {
   async function submit() {
     const grid = { n_clusters: fields.wholeNumbers(clusters), seeds: fields.wholeNumbers(seeds) };
     const methods = atLeastOne(chosen, "method");
-    go(`sweeps/${(await post("sweeps", { ...common.read(), ...grid, methods })).id}`);
+    go(`sweeps/${(await post("sweeps", { ...common.read("Sweep"), ...grid, methods })).id}`);
   }
 
   const first = [
@@ -70,16 +70,17 @@ export function sweepForm(dataset, methods) {
 }
 
 function commonFields({ id, name: datasetName, views }) {
-  const name = h("input", { maxLength: 200, value: datasetName });
+  const name = h("input", { maxLength: 200, placeholder: "after the dataset" });
   const used = choiceGroup(
     "Views to use",
     views.map((view) => fields.checkbox(view.name, true)),
   );
-  function read() {
+  /** Scripts find their model by name, so a default name must not be just the dataset's. */
+  function read(what) {
     const names = atLeastOne(used, "view");
     return {
       dataset_id: id,
-      name: name.value || undefined,
+      name: name.value || `${what} on ${[...(datasetName ?? id)].slice(0, 150).join("")}`,
       views: names.length < views.length ? names : undefined,
     };
   }

@@ -26,8 +26,12 @@ export function clusterProfiles(profiles, nClusters, nSamples) {
   ];
 }
 
-function profileOf({ cluster, size, typical, traits, links }, nSamples) {
-  const lines = [...traits.map(traitLine), ...Object.entries(links).map(linksLine)];
+function profileOf({ cluster, size, typical, traits, links, support }, nSamples) {
+  const severalViews = Object.keys(support).length > 1;
+  const lines = [
+    ...traits.map((trait) => traitLine(trait, severalViews)),
+    ...Object.entries(links).map(linksLine),
+  ];
   const extent = h("small", {}, `${counted(size, "sample")} · ${percent(size / nSamples)}`);
   return h(
     "article",
@@ -38,15 +42,16 @@ function profileOf({ cluster, size, typical, traits, links }, nSamples) {
   );
 }
 
-function traitLine({ view, trait }) {
+function traitLine({ view, trait }, severalViews) {
   const [own, others] = compared(trait);
   const name = /^\d+$/.test(trait.name) ? `column ${trait.name}` : trait.name;
+  const origin = view === null ? "not fitted" : severalViews && view;
   const rising = trait.effect > 0;
   return h(
     "li",
     {},
     h("span.arrow", { role: "img", ariaLabel: rising ? "higher" : "lower" }, rising ? "▲" : "▼"),
-    h("span", {}, name, trait.level != null && `: ${trait.level}`, " ", h("small", {}, view ?? "not fitted")),
+    h("span", {}, name, trait.level != null && `: ${trait.level}`, " ", h("small", {}, origin)),
     h("span.values", {}, h("b", {}, own), h("small", {}, ` vs ${others}`)),
   );
 }

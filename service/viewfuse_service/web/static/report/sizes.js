@@ -2,7 +2,7 @@
 
 import { chartBox, themeColour } from "../shared/chart.js";
 import { clusterName, counted, percent, whole } from "../shared/format.js";
-import { colourVariable } from "../shared/palette.js";
+import { colourVariable, MANY_CLUSTERS } from "../shared/palette.js";
 import { note } from "../shared/widgets.js";
 
 export function clusterSizes({ sizes, n_noise }, nSamples) {
@@ -17,6 +17,8 @@ export function clusterSizes({ sizes, n_noise }, nSamples) {
     title: ([item]) => clusterName(bars[item.dataIndex][0]),
     label: (item) => `${counted(item.raw, "sample")}, ${percent(item.raw / nSamples)}`,
   };
+  const colourOf = (cluster) =>
+    bars.length > MANY_CLUSTERS && cluster >= 0 ? "--accent" : colourVariable(cluster);
   const box = chartBox("The size of each cluster", () => ({
     type: "bar",
     data: {
@@ -24,7 +26,7 @@ export function clusterSizes({ sizes, n_noise }, nSamples) {
       datasets: [
         {
           data: bars.map(([, size]) => size),
-          backgroundColor: bars.map(([cluster]) => themeColour(colourVariable(cluster))),
+          backgroundColor: bars.map(([cluster]) => themeColour(colourOf(cluster))),
           maxBarThickness: 56,
         },
       ],

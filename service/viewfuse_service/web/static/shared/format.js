@@ -14,7 +14,7 @@ const scientific = numberFormat({ maximumSignificantDigits: 3, notation: "scient
 
 export const number = orDash((value) => {
   const size = Math.abs(value);
-  if (size >= 1e12 || (size > 0 && size < 1e-4)) return scientific(value);
+  if (size >= 1e12 || (size > 0 && size < 1e-4)) return scientific(value).toLowerCase();
   return size >= 1000 ? whole(value) : rounded(value);
 });
 

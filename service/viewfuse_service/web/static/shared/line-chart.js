@@ -7,7 +7,7 @@ const MOST_DOTS = 50;
 
 /** `marked` is the x to single out. */
 export function lineChart({ xs, ys, xTitle, yTitle, marked }) {
-  const description = `${yTitle} by ${xTitle}, from ${number(ys[0])} to ${number(ys.at(-1))}`;
+  const description = `${yTitle} by ${xTitle}, ${ys.length} points from ${number(ys[0])} to ${number(ys.at(-1))}`;
   const axis = (text, more) => ({ title: { display: true, text: capitalised(text) }, ...more });
   const titles = { title: ([item]) => `${capitalised(xTitle)}: ${item.parsed.x}` };
   return chartBox(description, () => ({

@@ -2,6 +2,8 @@
 
 import { h } from "./dom.js";
 
+// Above this, colours no longer help to find a cluster.
+export const MANY_CLUSTERS = 30;
 const COLOURS = 10;
 const MARKERS = ["circle", "triangle", "rect", "rectRot"];
 

@@ -28,5 +28,7 @@ export async function homePage({ show, signal }) {
 async function runExample() {
   let dataset = await post("datasets/example");
   while (underWay(dataset)) dataset = await getWhenEnded(`datasets/${dataset.id}`);
-  go(`jobs/${(await post("jobs", { dataset_id: dataset.id, name: dataset.name, n_clusters: DIGITS })).id}`);
+  go(
+    `jobs/${(await post("jobs", { dataset_id: dataset.id, name: `Example: ${dataset.name}`, n_clusters: DIGITS })).id}`,
+  );
 }
