@@ -31,7 +31,7 @@ def assemble(upload: Upload, wishes: Wishes, budget: Budget) -> tuple[Findings, 
     for entry in entries:
         with _naming(entry):
             findings.warnings += entry.source.warnings
-            shaping.shape(entry, budget, findings)
+            shaping.shape(entry, options, budget, findings)
     for entry in entries:
         with _naming(entry):
             shaping.identify(entry, entries, options)
@@ -60,7 +60,13 @@ def _naming(entry: Entry) -> Iterator[None]:
     except InputError as error:
         error.where.setdefault("view", entry.name)
         raise
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError, UnicodeError) as error:
+    except (
+        pa.ArrowInvalid,
+        pa.ArrowNotImplementedError,
+        pa.ArrowTypeError,
+        UnicodeError,
+        OverflowError,
+    ) as error:
         text = "a column is damaged, or of a type that does not suit its use."
         raise fault("unsupported_column", entry.source.file, text) from error
 

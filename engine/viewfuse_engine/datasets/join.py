@@ -50,7 +50,7 @@ def join(
         views.append(view := _view(piece, samples, replaying))
         pieces[i] = replace(piece, data=view.data)
         if not replaying and 0 in view.data.shape:
-            text = f"The view '{piece.name}' of {piece.keys.file} has no values for any sample."
+            text = f"{piece.keys.file}: the view '{piece.name}' has no values for any sample."
             raise InputError("empty_view", text, view=piece.name, file=piece.keys.file)
     reference, described = _reference(findings, samples), _described(findings, samples)
     relations = Relations(id_prefixes={piece.name: unmapped.prefix(piece.keys) for piece in pieces if apart})

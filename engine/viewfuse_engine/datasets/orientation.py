@@ -64,8 +64,9 @@ def _as_fitted(entry: Entry) -> bool:
     if isinstance(source, Table):
         return source.shape[0] == fitted.width or len(shaping.value_columns(entry, source)) != fitted.width
     rows, columns = source.shape
-    # A square matrix is as the fit's was only in a format whose users store it that way.
-    return source.either_way if rows == columns else fitted.width != columns
+    if source.either_way:
+        return rows == columns or columns != fitted.width
+    return rows == fitted.width != columns
 
 
 def _axes(entry: Entry) -> _Axes:

@@ -18,8 +18,8 @@ from viewfuse_engine.datasets.tables.selection import Names
 _MAX_EDGE_COLUMNS = 4
 
 
-def shape(entry: Entry, budget: Budget, findings: Findings) -> None:
-    if isinstance(entry.source, Grid) and _wants_table(entry, entry.source):
+def shape(entry: Entry, options: DatasetOptions, budget: Budget, findings: Findings) -> None:
+    if isinstance(entry.source, Grid) and _wants_table(entry, entry.source, options):
         grid = matrices.transposed(entry.source, "as asked") if entry.shared.transpose else entry.source
         entry.shared = entry.shared.model_copy(update={"transpose": False})
         entry.source = matrices.as_table(grid, budget)
@@ -39,7 +39,7 @@ def shape(entry: Entry, budget: Budget, findings: Findings) -> None:
         raise fault("empty_file", entry.source.file, "it has no rows of data.")
 
 
-def _wants_table(entry: Entry, grid: Grid) -> bool:
+def _wants_table(entry: Entry, grid: Grid, options: DatasetOptions) -> bool:
     if entry.fitted is not None:
         return (
             entry.fitted.names is not None
@@ -48,6 +48,8 @@ def _wants_table(entry: Entry, grid: Grid) -> bool:
         )
     shared, (rows, width) = entry.shared, grid.shape
     if entry.is_graph and rows != width and width <= _MAX_EDGE_COLUMNS:
+        return True
+    if not entry.is_graph and int in (type(options.reference_column), type(options.id_column)):
         return True
     names = Names(grid.annotations, grid.file)
     refs = [ref for ref in [shared.reference_column, *shared.describe_columns] if ref is not None]

@@ -174,18 +174,14 @@ def mat73(**variables):
         node.attrs["MATLAB_class"] = np.bytes_(kind)
         return node
 
-    buffer = io.BytesIO()
-    with h5py.File(buffer, "w", userblock_size=512) as file:
-        for name, value in variables.items():
-            put(file, name, value)
-    return b"MATLAB 7.3 MAT-file".ljust(512) + buffer.getvalue()[512:]
+    return hdf5(lambda file: [put(file, *item) for item in variables.items()], b"MATLAB 7.3 MAT-file")
 
 
-def hdf5(fill):
+def hdf5(fill, preface=b""):
     buffer = io.BytesIO()
-    with h5py.File(buffer, "w") as file:
+    with h5py.File(buffer, "w", userblock_size=512 if preface else 0) as file:
         fill(file)
-    return buffer.getvalue()
+    return preface + buffer.getvalue()[len(preface) :]
 
 
 def put_anndata(group, data, ids, names=None, **categories):
@@ -209,4 +205,8 @@ def h5ad(*args, **categories):
 
 
 def h5mu(**modalities):
-    return hdf5(lambda file: [put_anndata(file.create_group(f"mod/{n}"), *m) for n, m in modalities.items()])
+    def fill(file):
+        for name, modality in modalities.items():
+            put_anndata(file.create_group(f"mod/{name}"), *modality)
+
+    return hdf5(fill, b"MuData (format-version=0.1.0;creator=test)")

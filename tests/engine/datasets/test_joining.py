@@ -184,3 +184,24 @@ def test_parts_with_one_name_stack():
         f.upload([*parts, ("t", "mar.csv", "id,x,y\nc,1,2\na,1,2\n")])
     with f.refused("parts_differ", "'z'", file="mar.csv"):
         f.upload([*parts, ("t", "mar.csv", "id,x,z\nc,1,2\n")])
+
+
+@pytest.mark.parametrize(
+    ("heads", "ids"), [(("who", "person"), ["ann", "bob", "cy"]), (("cust", "cust"), [11, 12, 13])]
+)
+def test_first_columns_with_the_same_values_are_ids_whatever_their_names(heads, ids):
+    files = {"a.csv": keyed(ids, A[:3], heads[0]), "b.csv": keyed(ids[::-1], B[2::-1], heads[1], "y")}
+    assert_holds(f.upload(files), A[:3], B[:3])
+
+
+def test_a_list_of_ids_may_be_the_population():
+    ingested = f.upload({"a.csv": keyed(IDS, A), "chosen.csv": "id\ns3\ns1\n"}, population="chosen")
+    assert_holds(ingested, A[[3, 1]])
+
+
+def test_labels_in_the_last_column_of_every_view():
+    files = {"a.npy": f.npy(np.c_[A, Y]), "b.csv": f.csv(np.c_[B, Y].tolist())}
+    assert "`reference_column`" in f.upload(files).summary.warnings[0]
+    ingested = f.upload(files, reference_column=-1)
+    assert_holds(ingested, A, B)
+    assert f.labels(ingested) == list(map(str, Y))

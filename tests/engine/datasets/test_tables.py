@@ -255,6 +255,7 @@ def test_the_json_body():
         (b'{"views": {"a": [[1, 2]', "malformed_json"),
         (b"[" * 100_000, "malformed_json"),
         (b"\xff\xfe\xfd", "unreadable_file"),
+        ({"views": {"a": [[1]]}, "ids": ["\ud800"]}, "malformed_json"),
         ([1], "invalid_options"),
         ({"views": {"a": 5}}, "invalid_options"),
         ({"views": {"a": [[1]]}, "colour": 1}, "invalid_options"),
@@ -270,3 +271,11 @@ def test_the_json_body():
 def test_a_faulty_json_body(body, code):
     with f.refused(code):
         f.post(body)
+
+
+def test_a_first_edge_is_not_taken_for_a_header():
+    graph = {"g": {"kind": "graph"}}
+    assert f.upload({"g.csv": "u1,u2\nu3,u4\n" + "u5,u6\n" * 3}, views=graph).summary.n_samples == 6
+    assert f.upload({"g.csv": "left,right\nu3,u4\n" + "u5,u6\n" * 3}, views=graph).summary.n_samples == 4
+    with f.refused("ambiguous_header", "`header`"):
+        f.upload({"g.csv": "ann,bob\ncy,dan\neve,dan\n"}, views=graph)

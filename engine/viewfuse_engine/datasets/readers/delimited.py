@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -21,10 +22,14 @@ from viewfuse_engine.datasets.readers.encoding import as_utf8
 from viewfuse_engine.datasets.readers.request import Hints, Request
 from viewfuse_engine.datasets.source import Sources, Table, fault
 from viewfuse_engine.datasets.tables import spelling
+from viewfuse_engine.datasets.tables.cells import is_text
 
 # Smaller files are read as text throughout, and typed later like any other table.
 TYPED_PARSE_BYTES = 1 << 22
 _BLOCK_BYTES = 1 << 22
+_HEAD_BYTES = 1 << 21
+_HEAD_ROWS_IF_WIDE = 20
+_CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 
@@ -62,11 +67,8 @@ def read(request: Request) -> Sources:
 def _table(request: Request, hints: Hints) -> Table:
     head = _head(request, hints)
     request.budget.check_either_way((len(head.names),), request.file)
-    try:
-        parsed = _parse(request, head, _types(request, head, hints))
-    except pa.ArrowInvalid:
-        # Arrow does not say where, so the rows are gone through one by one.
-        parsed = _parse(*_rewritten(request, head), {})
+    parsed = _parse_quickest(request, head, _types(request, head, hints))
+    pa.default_memory_pool().release_unused()
     columns = dict(zip(head.names, parsed.columns, strict=True))
     if _may_have_swallowed_rows(head, parsed):
         all(_data_rows(request, head))
@@ -94,6 +96,8 @@ def _head(request: Request, hints: Hints) -> _Head:
         raise UnicodeError("not UTF-8 text")
     lines = list(islice(_lines(request.path, asked.skip_rows or 0), layouts.HEAD_ROWS))
     comments = dialects.count_comments(lines)
+    if sum(map(len, lines)) > _HEAD_BYTES:
+        del lines[comments + _HEAD_ROWS_IF_WIDE :]
     if not any(line.strip() for line in lines[comments:]):
         raise fault("empty_file", request.file, "the file has no rows.")
     dialect = dialects.sniff(lines, asked.delimiter, asked.kind == "graph")
@@ -108,6 +112,8 @@ def _head(request: Request, hints: Hints) -> _Head:
     width = max(widths, key=widths.__getitem__, default=len(layout.header or ()))
     if layout.header is None and comments and asked.header is not False:
         layout = replace(layout, header=_commented_header(lines[comments - 1], dialect, width))
+    if not comments:
+        layout.require_certain(request.file)
     if layout.header is not None and len(layout.header) != width:
         header = _widened(request, list(layout.header), data, dialect, width, records[layout.start][0])
         layout, width = replace(layout, header=header), len(header)
@@ -121,7 +127,11 @@ def _commented_header(line: str, dialect: Dialect, width: int) -> list[str] | No
     cells = next(
         csv.reader([line.lstrip("#").strip()], delimiter=dialect.delimiter, skipinitialspace=True), []
     )
-    return cells if line.startswith("#") and len(cells) == width > 1 and ":" not in line else None
+    return (
+        cells
+        if (line.startswith("#") or dialect.delimiter in ",;") and len(cells) == width > 1 and ":" not in line
+        else None
+    )
 
 
 def _widened(
@@ -147,7 +157,7 @@ def _widened(
 
 
 def _types(request: Request, head: _Head, hints: Hints) -> dict[str, Any]:
-    """The columns of a large file that can go straight to numbers, without being held as text first."""
+    """The columns of a large file that can go straight to numbers or codes, without being held as text."""
     if request.path.stat().st_size < TYPED_PARSE_BYTES:
         return {}
     width, types = len(head.names), {}
@@ -158,10 +168,15 @@ def _types(request: Request, head: _Head, hints: Hints) -> dict[str, Any]:
     verbatim = {spelling.folded(str(ref)) for ref in verbatim}
     for j, (name, cells) in enumerate(zip(head.names, zip(*rows, strict=True), strict=False)):
         given = [cell for cell in cells if cell]
+        if 2 * len(set(given)) < len(given) and not any(
+            cell[0].isdigit() or cell[0] in "-+." for cell in given
+        ):
+            types[name] = _CODED_TEXT
         if not given or not all(map(_PLAIN_NUMBER.fullmatch, given)) or spelling.folded(name) in verbatim:
             continue
         whole = not any("." in cell for cell in given)
-        if whole and (j < 2 or spelling.names_an_id(name)):
+        # What may turn out to hold ids or nodes keeps its spelling.
+        if spelling.names_an_id(name) or (whole and (j < 2 or width <= 6 or spelling.may_name_an_id(name))):
             continue
         if not whole and _points_may_group(head, hints, given):
             continue
@@ -180,6 +195,14 @@ def _points_may_group(head: _Head, hints: Hints, cells: list[str]) -> bool:
     """Whether 1.234 might be over a thousand."""
     doubt = hints.options.decimal == "," or head.dialect.delimiter != ","
     return doubt and all(re.fullmatch(r"-?(\d+|[1-9]\d{0,2}\.\d{3})", cell) for cell in cells)
+
+
+def _parse_quickest(request: Request, head: _Head, types: dict[str, Any]) -> pa.Table:
+    """With the types of the first rows; else as text; else row by row, since Arrow does not say where it fails."""
+    for attempt in [types, {}] if types else [types]:
+        with suppress(pa.ArrowInvalid):
+            return _parse(request, head, attempt)
+    return _parse(*_rewritten(request, head), {})
 
 
 def _parse(request: Request, head: _Head, types: dict[str, Any]) -> pa.Table:
@@ -205,7 +228,7 @@ def _parse(request: Request, head: _Head, types: dict[str, Any]) -> pa.Table:
                 delimiter=head.dialect.delimiter,
                 quote_char='"' if head.dialect.quoting else False,
                 escape_char=head.dialect.escape or False,
-                newlines_in_values=len(types) < len(names),
+                newlines_in_values=not all(map(pa.types.is_floating, schema.types)),
                 ignore_empty_lines=len(names) > 1,
             ),
             pyarrow.csv.ConvertOptions(column_types=schema),
@@ -239,9 +262,10 @@ def _rewritten(request: Request, head: _Head) -> tuple[Request, _Head]:
 
 def _may_have_swallowed_rows(head: _Head, parsed: pa.Table) -> bool:
     """Arrow reads all that follows a stray quotation mark as one cell, and says nothing."""
-    if any("\n" in cell for row in head.rows for cell in row):
+    chunks = [chunk for column in parsed.columns if is_text(column) for chunk in column.chunks]
+    if not chunks or any("\n" in "".join(row) for row in head.rows):
         return False
-    chunks = [chunk for column in parsed.columns if column.type == pa.string() for chunk in column.chunks]
+    chunks = [chunk.dictionary if chunk.type == _CODED_TEXT else chunk for chunk in chunks]
     # The bytes are searched whole, which is many times faster than cell by cell.
     return any(b"\n" in data.to_pybytes() for chunk in chunks if (data := chunk.buffers()[2]) is not None)
 

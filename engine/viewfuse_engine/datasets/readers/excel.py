@@ -65,6 +65,7 @@ def _table(file: str, rows: list[list[Any]], hints: Hints) -> Source:
         for i, row in enumerate(rows[:reach])
     ]
     layout = layouts.find(head, hints)
+    layout.require_certain(file)
     names = layout.names(len(rows[0]))
     data = rows[layout.first_data :]
     columns = {name: values.column([row[j] for row in data]) for j, name in enumerate(names)}

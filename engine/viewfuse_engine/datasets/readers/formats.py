@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from pathlib import PurePosixPath
 
+from viewfuse_engine.datasets.readers import delimited
 from viewfuse_engine.datasets.readers.request import Request
 from viewfuse_engine.datasets.source import Sources, fault
 from viewfuse_engine.errors import InputError
@@ -33,6 +34,7 @@ _SIGNATURES = {
     b"MATLAB 5.0": "matlab",
     b"MATLAB 7.3": "matlab",
     b"\x89HDF": "hdf5",
+    b"MuData (format": "hdf5",
     b"%%MatrixMarket": "matrix_market",
     b"\x1f\x8b": "compressed",
     b"\x28\xb5\x2f\xfd": "compressed",
@@ -99,7 +101,8 @@ def _kind_of_zip(request: Request) -> str:
 
 
 def read(request: Request, format_name: str) -> Sources:
-    reader = import_module(f"{__package__}.{format_name}")
+    # Text is the usual case and its sniffer is slow to import, so a warm worker has it already.
+    reader = delimited if format_name == "delimited" else import_module(f"{__package__}.{format_name}")
     with reading(request.file, format_name):
         return reader.read(request)
 

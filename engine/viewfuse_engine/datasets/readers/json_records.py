@@ -45,11 +45,18 @@ def load(path: Path, file: str) -> Any:
         while (at := json.decoder.WHITESPACE.match(text, at).end()) < len(text):  # type: ignore[attr-defined]
             document, at = decoder.raw_decode(text, at)
             documents.append(document)
+        if "\\ud" in text.lower():
+            # Half of a surrogate pair is no character, and could not be stored.
+            json.dumps(documents, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         reason = f"it is not valid JSON at character {error.colno}: {error.msg}."
         raise fault("malformed_json", file, reason, error.lineno) from None
     except (RecursionError, ValueError):
-        raise fault("malformed_json", file, "it is nested too deeply, or holds an endless number.") from None
+        raise fault(
+            "malformed_json",
+            file,
+            "it is nested too deeply, or holds a broken character or an endless number.",
+        ) from None
     return documents[0] if len(documents) == 1 else documents
 
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from viewfuse_engine.datasets.readers.request import Hints
-from viewfuse_engine.datasets.source import unique_names
+from viewfuse_engine.datasets.source import fault, unique_names
 from viewfuse_engine.datasets.tables import spelling
 
 HEAD_ROWS = 100
 _MAX_PREAMBLE = 40
 _VALUE = re.compile(r"(?i)[-+(\u2212$€£¥\s]*(\.?\d[-\d\s.,:/'+%)$€£¥etz]*|inf|infinity)|true|false")
 _YEAR = re.compile(r"(19|20)\d\d(-\d\d){0,2}")
+_END = re.compile(r"(?i)(source|target|src|dst|from|to|node|vertex|start|end)([\W_].*|\d)?|[abuvij]")
 
 Row = Sequence[str]
 
@@ -23,6 +24,14 @@ class Layout:
     start: int
     first_data: int
     header: Row | None
+    # Whether the first row could as well be an edge between two nodes.
+    doubtful: bool = False
+
+    def require_certain(self, file: str) -> None:
+        if self.doubtful:
+            raise fault(
+                "ambiguous_header", file, "its first row could be column names or an edge. Set `header`."
+            )
 
     def names(self, width: int) -> list[str]:
         if self.header is None:
@@ -45,6 +54,10 @@ def find(rows: Sequence[Row], hints: Hints) -> Layout:
     if start >= len(rows):
         return Layout(start, start, None)
     header = asked.header
+    if header is None and asked.kind == "graph" and len(rows[start]) == 2 and not hints.expected_names:
+        header = _heads_edges(rows[start], rows[start + 1 :])
+        if header is None:
+            return Layout(start, start, None, doubtful=True)
     if header is None:
         header = _is_expected(rows[start], hints) or _is_header(rows[start], rows[start + 1 :])
     if not header:
@@ -74,6 +87,8 @@ def _start(rows: Sequence[Row], hints: Hints) -> int:
 
 
 def _is_expected(row: Row, hints: Hints) -> bool:
+    if not hints.expected_names:
+        return False
     known = sum(spelling.folded(cell) in hints.expected_names for cell in row if not _VALUE.fullmatch(cell))
     return 2 * known > min(len(row), len(hints.expected_names))
 
@@ -96,6 +111,22 @@ def _is_header(row: Row, body: Sequence[Row]) -> bool:
         not other[0].lstrip("-").isdigit() and _VALUE.fullmatch(other[0]) for other in body if other
     )
     return list(row) == ["0", "1", "2"][: len(row)] and len(body) > 2 and fractions
+
+
+def _heads_edges(row: Row, body: Sequence[Row]) -> bool | None:
+    nodes = {cell for other in body for cell in other}
+    if nodes.intersection(row):
+        return False
+    if any(
+        _END.fullmatch(cell) or spelling.names_an_id(cell) or spelling.may_name_an_id(cell) for cell in row
+    ):
+        return True
+    shapes = {re.sub(r"\d+", "0", node) for node in nodes if node}
+    return (
+        any(re.sub(r"\d+", "0", cell) not in shapes for cell in row)
+        if all("0" in s for s in shapes)
+        else None
+    )
 
 
 def names_values(row: Row, body: Sequence[Row]) -> bool:

@@ -12,6 +12,7 @@ from viewfuse_engine.datasets.tables import spelling
 
 # Below this, a Python loop is quicker than a call into Arrow.
 FEW_ROWS = 64
+_MANY_ROWS = 100_000
 _UNUSUAL = r"^[\s\x00]|[\s\x00]$|[^\x00-\x7f]"
 
 
@@ -58,6 +59,7 @@ def encoded(column: Any) -> tuple[pa.Array, Ints]:
         column = column.cast(pa.large_string())
     if pa.types.is_null(column.type):
         column = column.cast(pa.string())
+    column = _as_integers_if_exact(column)
     coded = column if pa.types.is_dictionary(column.type) else pc.dictionary_encode(column)
     if isinstance(coded, pa.ChunkedArray):
         coded = _combined(coded)
@@ -76,6 +78,16 @@ def encoded(column: Any) -> tuple[pa.Array, Ints]:
     return merged.dictionary, codes if len(merged.dictionary) == len(values) else np.asarray(merged.indices)[
         codes
     ]
+
+
+def _as_integers_if_exact(column: Any) -> Any:
+    """Numbers hash faster than their text. Only where each is spelt the one way, so 007 stays 007."""
+    if len(column) < _MANY_ROWS or column.type != pa.string() or not (column[0].as_py() or "").isdigit():
+        return column
+    padded = pc.and_(pc.starts_with(column, "0"), pc.not_equal(column, "0"))
+    if not pc.all(pc.ascii_is_decimal(column)).as_py() or pc.any(padded).as_py():
+        return column
+    return column.cast(pa.int64()) if pc.max(pc.binary_length(column)).as_py() < 19 else column
 
 
 def _combined(coded: pa.ChunkedArray) -> pa.DictionaryArray:

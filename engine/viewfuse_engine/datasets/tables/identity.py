@@ -35,13 +35,13 @@ def row_numbers(table: Table) -> dict[str, int]:
 def find_id(table: Table, others: Sequence[Table], taken: Collection[str], is_long: bool) -> str | None:
     """`taken` columns have another use. In a long table, ids repeat."""
     names = [name for name in table.columns if name not in taken]
-    if not names or table.shape[1] < 2:
+    if not names or (table.shape[1] < 2 and not spelling.names_an_id(names[0])):
         return None
     first = names[0] if list(table.columns).index(names[0]) <= len(taken) else None
     elsewhere = {spelling.folded(name) for other in others if other.named for name in other.columns}
     shared = [name for name in names if table.named and elsewhere and spelling.folded(name) in elsewhere]
     called_id = [name for name in names if table.named and spelling.names_an_id(name)]
-    called_id = [name for name in called_id if not has_fractions(table.columns[name])]
+    called_id = [name for name in called_id if name.lower() == "id" or not has_fractions(table.columns[name])]
     # A name that other tables have too is what they join on, even where this one has an id of its own.
     called_id.sort(key=lambda name: (name not in shared, name.lower() != "id"))
     if is_long:
@@ -58,15 +58,32 @@ def find_id(table: Table, others: Sequence[Table], taken: Collection[str], is_lo
         ]:
             return leading[0]
     unnamed = [first] if first is not None else []
-    return next((name for name in [*unnamed, *shared[:20]] if _holds_ids(table, name, name in shared)), None)
+    return next((name for name in [*unnamed, *shared[:20]] if _holds_ids(table, name, others)), None)
 
 
-def _holds_ids(table: Table, name: str, is_shared: bool) -> bool:
+def _is_found_elsewhere(name: str, values: list[str], others: Sequence[Table]) -> bool:
+    """Whether another table has many of these values, in the column of that name or in its first."""
+    for other in others:
+        same = [own for own in other.columns if spelling.folded(own) == spelling.folded(name) and other.named]
+        if not same and all(text.lstrip("-").isdigit() for text in values):
+            continue
+        for own in (same or list(other.columns))[:1]:
+            theirs = cells.as_text(other.columns[own])
+            if 3 * (pc.sum(pc.is_in(theirs, pa.array(values))).as_py() or 0) > min(len(values), len(theirs)):
+                return True
+    return False
+
+
+def _holds_ids(table: Table, name: str, others: Sequence[Table]) -> bool:
     column, n = table.columns[name], table.shape[0]
     hinted = table.named and (spelling.may_name_an_id(name) or name.startswith("Unnamed: 0"))
     head = cells.as_text(column.slice(0, 200)).to_pylist()
     if not all(head) or has_fractions(column) or pa.types.is_boolean(column.type):
         return False
+    # A few repeats among ids are a fault to report, not a reason to take them for a category.
+    if _variety(column) < (0.9 if n >= 20 else 1):
+        return False
+    is_shared = _is_found_elsewhere(name, head, others)
     if any(map(dates.is_date, head)):
         return (is_shared or hinted) and _variety(column) == 1
     numeric = sum(numbers.readings(text) != (None, None) or spelling.is_missing_number(text) for text in head)
@@ -74,20 +91,17 @@ def _holds_ids(table: Table, name: str, is_shared: bool) -> bool:
         if not all(text.lstrip("-").isdigit() for text in head):
             return False
         padded = any(len(text) > 1 and text.startswith("0") for text in head)
-        leads = is_shared and n >= MIN_ROWS and name == next(iter(table.columns)) and not name.isdigit()
+        leads = is_shared and n > 2 and name == next(iter(table.columns)) and not name.isdigit()
         return (hinted or padded or leads) and _variety(column) == 1
     hinted = hinted or spelling.names_features(name)
     if columns.is_wordy(head) and not (is_shared or hinted):
         return False
-    # A few repeats among ids are a fault to report, not a reason to take them for a category.
-    return _variety(column) >= (0.9 if n >= 20 else 1) and (
-        n >= MIN_ROWS or is_shared or hinted or _alike(head)
-    )
+    return n >= MIN_ROWS or is_shared or hinted or _alike(head)
 
 
 def _alike(texts: list[str]) -> bool:
     """Such as s1, s2, s3."""
-    return all(any(map(str.isdigit, text)) for text in texts)
+    return all(any(map(str.isdigit, text)) and any(map(str.isalpha, text)) for text in texts)
 
 
 def is_identifier(column: columns.Column, n: int) -> bool:

@@ -49,6 +49,9 @@ def tidied(table: Table, findings: Findings) -> Table:
 
 
 def _empty(column: Any) -> Bools:
+    if pa.types.is_dictionary(column.type):
+        found = cells.distinct(column)
+        return np.array([not text for text in found.values], bool)[found.codes]
     if column.type == pa.string():
         blank = pc.or_(pc.equal(column, ""), pc.ascii_is_space(column)).fill_null(True)
         return blank.to_numpy(zero_copy_only=False)
@@ -71,7 +74,7 @@ def _is_total(table: Table, row: int) -> bool:
         ):
             return False
         values = column if cells.is_number(column) else None
-        if cells.is_text(column) and len(column) < 100_000:
+        if column.type == pa.string() and len(column) < 100_000:
             values = numbers.parse_plain(column, numbers.Marks())
         if values is None or not np.isclose(
             pc.sum(values.slice(0, row)).as_py() or 0, values[row].as_py(), 1e-6
