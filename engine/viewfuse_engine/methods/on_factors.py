@@ -187,14 +187,23 @@ def model_axes(problem: Problem, bases: Sequence[Floats], weights: Weights) -> F
     """Maps coefficients to points that lie as the modelled rows do, with each view at a total variance of 1.
 
     Distances between the coefficients themselves depend on how the bases are scaled and on how much they overlap.
+    In counts only a row's direction matters. In measurements its length does too, so they add a constant
+    coordinate, which turns length into direction.
     """
-    metric = np.zeros((len(bases[0]),) * 2)
+    rank = len(bases[0])
+    metric = np.zeros((rank + 1, rank + 1))
     for view, h, weight in zip(problem.views, bases, weights.values, strict=True):
         sample = view.data[:: len(view.rows) // 5000 + 1]
         spread = solvers.rows.variances(sample).sum() + 1e-4 * solvers.operands.Data(sample).mean_square
-        metric += weight * solvers.operands.gram(h) / spread
+        metric[:rank, :rank] += weight * solvers.operands.gram(h) / spread
+        metric[rank, rank] += 0 if mostly_zeros(sample) else weight
     values, vectors = np.linalg.eigh(metric)
-    return (vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T).astype(np.float32)
+    axes = (vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T).astype(np.float32)
+    return axes if metric[rank, rank] else axes[:, :rank]
+
+
+def mostly_zeros(data: Matrix) -> bool:
+    return not isinstance(data, np.ndarray) or int(np.count_nonzero(data)) < data.size / 3
 
 
 def clustered(
@@ -213,9 +222,14 @@ def clustered(
 def top_features(
     views: Sequence[Prepared], ws: Sequence[Floats], labels: Sequence[Ints], bases: Sequence[Floats]
 ) -> Table:
-    """By cluster and view, the features in which its mean modelled row most exceeds that of all samples."""
+    """By cluster and view, the features in which its mean modelled row most exceeds that of all samples.
+
+    A graph has no features: its columns are its nodes.
+    """
     parts = []
     for view, w, own, h in zip(views, ws, labels, bases, strict=True):
+        if view.kind == "graph":
+            continue
         sums, counts = solvers.lloyd.totals(np.ascontiguousarray(w.T), own, int(own.max()) + 1)
         clusters = np.flatnonzero(counts)
         values = (sums[clusters] / counts[clusters, None]).astype(np.float32) @ h
@@ -232,7 +246,8 @@ def top_features(
                 "excess": np.take_along_axis(excess, top, 1).ravel(),
             }
         )
-    table = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    columns = ("cluster", "view", "feature", "value", "excess")
+    table = {name: np.concatenate([part[name] for part in parts] or [np.empty(0, int)]) for name in columns}
     return table | {name: table[name].tolist() for name in ("view", "feature")}
 
 

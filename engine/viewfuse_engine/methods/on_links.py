@@ -114,11 +114,12 @@ def best_run(problem: Problem, run: Callable[[list[Floats]], T], firsts: Sequenc
     return best
 
 
-def summed(problem: Problem, factors: Sequence[Floats]) -> Floats:
-    """For every sample, the sum of its coefficients in the views that it has."""
+def averaged(problem: Problem, factors: Sequence[Floats]) -> Floats:
+    """For every sample, the mean of its coefficients in the views that it has."""
     total = np.zeros((len(factors[0]), problem.n), np.float32)
     for view, f in zip(problem.views, factors, strict=True):
         total[:, view.rows] += f
+    total /= np.bincount(np.concatenate([view.rows for view in problem.views]))
     return total
 
 

@@ -64,15 +64,15 @@ def fitted(
     losses: Sequence[ViewLoss],
     warming: "Callable[[solvers.terms.Term], None]" = lambda term: None,
 ) -> "tuple[Fit, solvers.coupling.Consensus]":
-    """`warming` is called on each term after each sweep of the warm-up."""
+    """`warming` is called on each term before each sweep of the warm-up."""
     graphs, used = on_factors.affinities(problem, params.n_neighbours)
     model = on_consensus.tied(problem, params, losses, smoothed=True)
     manifolds = Manifolds(model, graphs, params.smoothing)
     for _ in range(WARM_UP):
         problem.monitor.tick()
-        manifolds.sweep()
         for term in model.terms:
             warming(term)
+        manifolds.sweep()
     learned = params.manifold == "learned" and params.smoothing > 0
     manifolds.evenness = max(float(manifolds.roughness().mean()), 1e-4 * problem.n) if learned else 0.0
     on_factors.descend(problem, params, [*model.state, manifolds.shares], manifolds.sweep)

@@ -126,8 +126,8 @@ class CoupledBases:
 
 
 def directions(w: Floats, axes: Floats) -> Floats:
-    """A row of length 1 for each sample."""
-    return solvers.rows.unit_rows(w.T @ axes)
+    """A row of length 1 for each sample. The last row of `axes` is an offset."""
+    return solvers.rows.unit_rows(w.T @ axes[:-1] + axes[-1])
 
 
 @storable("fold-in")

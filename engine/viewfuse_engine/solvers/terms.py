@@ -32,23 +32,32 @@ class Term:
     scale: float = 1.0
     # The size of error at which a robust loss stops being a square.
     width: float = 0.0
+    # A typical row's sum and squared length, which size the gauges.
+    _row_sum: float = field(default=1.0, init=False)
+    _row_square: float = field(default=1.0, init=False)
     _frozen: tuple[Floats, Floats] | None = field(default=None, init=False)
 
     def start(self) -> None:
         """Put the first factors into the gauge, and fit the loss's constants to the data."""
+        self._row_sum, self._row_square = self.data.mean_sum, self.data.mean_square
         if self.gauge == "h-simplex":
-            sizes = self.h.sum(axis=1) / self.data.mean_sum
+            sizes = self.h.sum(axis=1) / self._row_sum
         elif self.gauge == "w-sphere":
             sizes = self._w_radius / np.linalg.norm(self.w, axis=1)
         else:
-            sizes = np.linalg.norm(self.h, axis=1) / self.data.mean_square**0.5
+            sizes = np.linalg.norm(self.h, axis=1) / self._row_square**0.5
         sizes = np.maximum(sizes, 1e-6, dtype=np.float32)[:, None]
         self.h /= sizes
         self.w *= sizes
         self.calibrate()
 
     def calibrate(self) -> None:
-        self.scale = 1 / self.data.mean_square
+        self.scale = 1 / self._row_square
+
+    def _size_by(self, trusted: Data) -> None:
+        """Outliers that the loss ignores must not set its scale, or that of the gauge."""
+        self._row_sum, self._row_square = trusted.mean_sum, trusted.mean_square
+        Term.calibrate(self)
 
     def step(self, ridge: Floats | float = 0.0, pull: Floats | None = None) -> float:
         """Lower loss + sum_i ridge_i |w_i|^2 - 2 <pull, W> in W and then in H. Gives the loss."""
@@ -115,11 +124,11 @@ class Term:
     def _lower_h(self, grams: Floats, cross: Floats) -> None:
         match self.gauge:
             case "h-simplex":
-                hals.lower_on("simplex", self.data.mean_sum, self.h, grams, cross)
+                hals.lower_on("simplex", self._row_sum, self.h, grams, cross)
             case "h-sphere":
-                hals.lower_on("sphere", self.data.mean_square**0.5, self.h, grams, cross)
+                hals.lower_on("sphere", self._row_square**0.5, self.h, grams, cross)
             case "h-signed-sphere":
-                hals.lower_on("signed-sphere", self.data.mean_square**0.5, self.h, grams, cross)
+                hals.lower_on("signed-sphere", self._row_square**0.5, self.h, grams, cross)
             case _:
                 hals.lower(self.h, grams, cross, solver=self.solver)
 
@@ -142,8 +151,8 @@ class SampleCorrentropy(Term):
     """2 width^2 (1 - exp(-e^2 / (2 width^2))) of the length e of each sample's error."""
 
     def calibrate(self) -> None:
-        super().calibrate()
-        self.width = _kernel_width(np.sqrt(self.squared_errors()), self.data.mean_square)
+        self.width = _kernel_width(np.sqrt(self.squared_errors()), self._row_square)
+        self._size_by(Data(self.data.x[np.flatnonzero(self.reliabilities() > 0.1)]))
 
     def reliabilities(self) -> Floats:
         return np.exp(np.maximum(self.squared_errors() / (-2 * self.width**2), -20))
@@ -205,9 +214,11 @@ class Correntropy(_ByCell):
     """2 width^2 (1 - exp(-e^2 / (2 width^2))) of each cell's error e."""
 
     def calibrate(self) -> None:
-        super().calibrate()
-        sample = np.abs(self.errors()[:: len(self.data.cells) // 500 + 1])
-        self.width = _kernel_width(sample, self.data.mean_square / self.h.shape[1])
+        step = len(self.data.cells) // 500 + 1
+        cells = self.data.cells[::step]
+        errors = cells - self.w[:, ::step].T @ self.h
+        self.width = _kernel_width(np.abs(errors), self._row_square / self.h.shape[1])
+        self._size_by(Data(cells - (1 - self.trust(errors)) * errors))
 
     def reliabilities(self) -> Floats:
         return self.trust(self.errors()).mean(axis=1)

@@ -13,6 +13,9 @@ from viewfuse_engine.methods.declaration import Fit, Method, Problem, Shape, Tab
 from viewfuse_engine.methods.on_links import NetworkParams, Ties
 from viewfuse_engine.methods.parts import fixed_weights
 
+# At this weight the two regularisers pull about equally hard, on planted graphs.
+PAIR_WEIGHT = 3
+
 
 class Params(NetworkParams):
     regulariser: Literal["rss", "cd"] = Field(
@@ -21,7 +24,7 @@ class Params(NetworkParams):
         "alike (`cd`, clustering disagreement), which lets views differ in their number of clusters.",
     )
     coupling: float = Field(
-        1.0, ge=0, le=1e4, description="What the links count, beside a graph's own edges."
+        3.0, ge=0, le=1e4, description="What the links count, beside a graph's own edges."
     )
 
 
@@ -45,7 +48,7 @@ def fit(problem: Problem, params: Params) -> Fit:
     factors = on_links.best_run(problem, run, on_links.starts(problem, params, ties, counts))
     factors = on_links.matched(factors, ties) if params.regulariser == "cd" else factors
     return Fit(
-        on_links.strongest(problem, on_links.summed(problem, factors)),
+        on_links.strongest(problem, on_links.averaged(problem, factors)),
         fixed_weights(problem),
         problem.monitor.curve,
         outputs={"doubts": _doubts(problem, factors, ties)} if ties else {},
@@ -66,7 +69,7 @@ def _tie(
     weight = (
         params.coupling
         / 2
-        * (1 if by_pairs else float(np.prod(links.shape, dtype=float)) ** 0.5 / len(own.f))
+        * (PAIR_WEIGHT if by_pairs else float(np.prod(links.shape, dtype=float)) ** 0.5 / len(own.f))
     )
     return solvers.symmetric_nmf.Tie(
         solvers.symmetric_nmf.End(own, on_links.selection(linked, links.shape[0])),

@@ -5,7 +5,6 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from viewfuse_engine.arrays import Matrix
 from viewfuse_engine.methods import on_consensus, on_factors, on_manifolds
 from viewfuse_engine.methods.declaration import Fit, Method, Problem
 from viewfuse_engine.methods.on_manifolds import ManifoldParams
@@ -21,17 +20,15 @@ class Params(ManifoldParams):
 
 def fit(problem: Problem, params: Params) -> Fit:
     problem = on_factors.non_negative(problem, params)
-    by_cell = [params.outliers == "cells" and not _mostly_zeros(view.data) for view in problem.views]
+    # Among zeros, every other cell would look like an outlier.
+    by_cell = [
+        params.outliers == "cells" and not on_factors.mostly_zeros(view.data) for view in problem.views
+    ]
     losses = [ViewLoss("cell-correntropy" if cells else "sample-correntropy") for cells in by_cell]
     # The kernel's width follows the errors while the fit warms up. Then it is fixed, and so is the objective.
     fit, model = on_manifolds.fitted(problem, params, losses, warming=lambda term: term.calibrate())
     reliabilities = np.array([term.reliabilities() for term in model.terms])
     return on_factors.extended(fit, {"reliability": by_sample(problem, "reliability", reliabilities)})
-
-
-def _mostly_zeros(data: Matrix) -> bool:
-    """There every other cell would look like an outlier."""
-    return not isinstance(data, np.ndarray) or int(np.count_nonzero(data)) < data.size / 2
 
 
 METHOD = Method(

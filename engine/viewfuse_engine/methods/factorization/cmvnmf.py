@@ -33,7 +33,7 @@ def fit(problem: Problem, params: Params) -> Fit:
     ws, bases, weights = [term.w for term in terms], [term.h for term in terms], fixed_weights(problem)
     # A component means the same in every view, so each sample has a modelled row in all of them.
     axes = on_factors.model_axes(problem, bases, weights)
-    fit, centres = on_factors.clustered(problem, params, on_links.summed(problem, ws), axes, weights)
+    fit, centres = on_factors.clustered(problem, params, on_links.averaged(problem, ws), axes, weights)
     labels = [solvers.lloyd.assign(directions(w, axes), centres) for w in ws]
     fit = replace(fit, view_labels={view.name: own for view, own in zip(problem.views, labels, strict=True)})
     return on_factors.extended(fit, {"bases": on_factors.top_features(problem.views, ws, labels, bases)})

@@ -102,7 +102,10 @@ def _grouped(problem: Problem, params: Params, graphs: Sequence[Matrix]) -> Floa
 
 
 def _likeness(problem: Problem, graphs: Sequence[Matrix]) -> Floats:
-    """The cosine between each pair of graphs, on the nodes that they share."""
+    """The cosine between each pair of graphs, on the nodes that they share, above the mean of all pairs.
+
+    Unrelated graphs also have edges in common, which would blur the groups.
+    """
     likeness, rows = np.zeros((len(graphs),) * 2), [view.rows for view in problem.views]
     for p, q in combinations(range(len(graphs)), 2):
         problem.monitor.tick()
@@ -110,7 +113,7 @@ def _likeness(problem: Problem, graphs: Sequence[Matrix]) -> Floats:
         likeness[p, q] = likeness[q, p] = (
             _unit(graphs[p][here][:, here]) * _unit(graphs[q][there][:, there])
         ).sum()
-    return likeness
+    return np.maximum(likeness - likeness.sum() / (likeness.size - len(likeness)), 0)
 
 
 def _tie(

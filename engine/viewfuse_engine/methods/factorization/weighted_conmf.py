@@ -19,6 +19,7 @@ class Params(ConsensusParams):
 
 def fit(problem: Problem, params: Params) -> Fit:
     problem = on_factors.non_negative(problem, params)
+    on_factors.require_connected(problem)
     # Preparation fills the missing cells and says so, but here the filling has no weight.
     problem.monitor.warnings[:] = [
         warning.replace("count as their column's mean", "are left out of the fit")
