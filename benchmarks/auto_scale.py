@@ -23,13 +23,13 @@ RARE_SHARE = 0.005
 
 
 @contextmanager
-def peak_memory(process: psutil.Process) -> Iterator[list[int]]:
-    """Holds the process's largest resident size so far, mapped files included."""
+def peak_memory(processes: list[psutil.Process]) -> Iterator[list[int]]:
+    """Holds the largest resident size so far of any of the processes, mapped files included."""
     peak, done = [0], threading.Event()
 
     def watch() -> None:
         while not done.wait(0.02):
-            peak[0] = max(peak[0], process.memory_info().rss)
+            peak[0] = max(peak[0], *(process.memory_info().rss for process in processes))
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -38,6 +38,10 @@ def peak_memory(process: psutil.Process) -> Iterator[list[int]]:
     finally:
         done.set()
         watcher.join()
+
+
+def cpu_seconds(processes: list[psutil.Process]) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
 def upload_customers(api: Api, table: pa.Table, data: Labelled) -> str:
@@ -72,11 +76,15 @@ def measure(shape: str, n: int, peers: str | None) -> str:
         dataset, data, size = uploaded(api, shape, n)
         if not peers:
             data.views.clear()
-        with peak_memory(api.parts.runner()) as peak:
+        runners = [p for p in api.parts.all() if p.cmdline()[3:5] == ["viewfuse_worker.runner", "cpu"]]
+        before = cpu_seconds(runners)
+        with peak_memory(runners) as peak:
             run = timed_job(api, dataset, n_clusters=data.k)
+        cpu = cpu_seconds(runners) - before
         timings = api.read(f"jobs/{run.job_id}/result")["timings"]
     report = (
-        f"{data.name}: NMI {nmi(data.labels, run.labels):.3f} in {run.seconds:.2f} s {timings}; "
+        f"{data.name}: NMI {nmi(data.labels, run.labels):.3f} in {run.seconds:.2f} s "
+        f"({timings['run']:.2f} s in the runner, {cpu:.2f} s of CPU); "
         f"runner {peak[0] / 1e9:.2f} GB for {size / 1e9:.2f} GB of data"
     )
     if shape == "rare":

@@ -102,9 +102,8 @@ def has_clusters(fused: Floats, labels: Ints, graph: Sparse, views_agree: bool) 
     """
     k, rng = int(labels.max()) + 1, np.random.default_rng(0)
     links = graph.tocoo()
-    if (labels[links.row] == labels[links.col]).all() or separation.measure(fused, labels)[
-        1
-    ] >= separation.DISTINCT:
+    uncut = (labels[links.row] == labels[links.col]).all()
+    if uncut or separation.least(fused, labels) >= separation.DISTINCT:
         return k > 1
     spreads = np.sqrt(np.maximum(np.linalg.eigvalsh(np.atleast_2d(np.cov(fused, rowvar=False))), 0))
     if views_agree:

@@ -24,7 +24,13 @@ def scores(x: Floats, view_graph: Sparse, k_range: range, seed: int, monitor: Mo
     rows = []
     for done, labels in enumerate(_partitions(x, k_range, seed, monitor)):
         monitor.tick("choosing the number of clusters", done / len(k_range))
-        rows.append((separation.modularity(view_graph, labels), *separation.measure(x, labels)))
+        rows.append(
+            (
+                separation.modularity(view_graph, labels),
+                separation.silhouette(x, labels),
+                separation.least(x, labels),
+            )
+        )
     modularity, silhouette, apart = np.array(rows[::-1]).T
     k = np.array(k_range)
     score = modularity + 2 * np.maximum(silhouette - TELLING_SILHOUETTE, 0) - PARSIMONY * np.log(k)

@@ -13,6 +13,10 @@ RESTARTS = 5
 MAX_SPECTRAL_K = 200
 # The least share of samples that a partition must keep together as the consensus did, to overrule it.
 LEAST_OVERLAP = 0.7
+# Of the mean size: a cluster below this is small.
+SMALL = 0.25
+# Separations: the most that any one cloud cut in two gives, what a normal one gives, and a gain that counts.
+ONE_CLOUD, NORMAL_CLOUD, FURTHER = 3.6, 2.8, 0.4
 # A partition has no say with less than this share of the best modularity.
 LEAST_MODULARITY = 0.7
 
@@ -43,19 +47,20 @@ def partition(x: Floats, near: Sparse, wide: Sparse, k: int, seed: int, monitor:
     # On text and social data, eigenvectors often isolate a few tight clumps and leave the rest as one.
     sound = np.flatnonzero(np.array(fits) >= min(LEAST_MODULARITY * max(fits), max(fits)))
     agreed = kmeans(np.hstack([np.eye(k, dtype=np.float32)[candidates[i]] for i in sound]))
-    return _or_distinct(x, agreed, candidates, k)
+    return _or_with_small_cluster(x, agreed, candidates, k)
 
 
-def _or_distinct(x: Floats, agreed: Ints, candidates: list[Ints], k: int) -> Ints:
-    """A majority can cut a large cluster in two and swallow a small one.
+def _or_with_small_cluster(x: Floats, agreed: Ints, candidates: list[Ints], k: int) -> Ints:
+    """k-means, the consensus included, would rather cut a large cluster in two than keep a small one.
 
-    A partition with clear gaps overrules it, unless it wins them by lumping most of the samples together.
+    A partition that keeps one overrules it, if its clusters stand further apart and are otherwise much the same.
     """
-    if separation.measure(x, agreed)[1] >= separation.ONE_CLOUD:
+    if (apart := separation.least(x, agreed)) >= ONE_CLOUD:
         return agreed
     for labels in sorted(candidates, key=lambda labels: -_overlap(labels, agreed, k)):
-        alike = _overlap(labels, agreed, k) >= LEAST_OVERLAP and len(np.unique(labels)) == k
-        if alike and separation.measure(x, labels)[1] >= separation.DISTINCT:
+        has_small = 0 < np.bincount(labels, minlength=k).min() < SMALL * len(labels) / k
+        alike = _overlap(labels, agreed, k) >= LEAST_OVERLAP
+        if has_small and alike and separation.least(x, labels) >= max(apart, NORMAL_CLOUD) + FURTHER:
             return labels
     return agreed
 

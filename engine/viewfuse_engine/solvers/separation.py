@@ -5,8 +5,8 @@ import numpy as np
 from viewfuse_engine.arrays import Floats, Ints, Sparse
 from viewfuse_engine.solvers import lloyd
 
-# Separations: clusters beyond the first are distinct, and below the second may be one cloud cut in two.
-DISTINCT, ONE_CLOUD = 4.2, 3.6
+# Clusters with at least this separation are distinct.
+DISTINCT = 4.2
 
 
 def modularity(graph: Sparse, labels: Ints) -> float:
@@ -17,33 +17,46 @@ def modularity(graph: Sparse, labels: Ints) -> float:
     return float(within - np.square(np.bincount(sources, graph.data) / total).sum())
 
 
-def measure(x: Floats, labels: Ints) -> tuple[float, float]:
-    """(silhouette, separation) of a partition of `x`.
+def silhouette(x: Floats, labels: Ints) -> float:
+    """By root mean squared distances, which need only the centres."""
+    labels, squared, sizes = _to_centres(x, labels)
+    if len(sizes) < 2:
+        return 0.0
+    rows, size = np.arange(len(x)), sizes[labels]
+    scatter = np.bincount(labels, squared[rows, labels]) / sizes
+    squared += scatter.astype(np.float32)
+    inside = np.sqrt(squared[rows, labels] * size / np.maximum(size - 1, 1))
+    squared[rows, labels] = np.inf
+    nearest = np.sqrt(squared.min(axis=1))
+    return float(np.mean((size > 1) * (nearest - inside) / np.maximum(np.maximum(nearest, inside), 1e-30)))
 
-    The silhouette uses root mean squared distances, which need only the centres. The separation is the distance
-    between the two closest clusters, in standard deviations along the line that joins them: about 2.7 for one
-    normal cloud cut in two, and 3.5 for a uniform one.
+
+def between(x: Floats, labels: Ints) -> Floats:
+    """For each pair of the clusters in use, their distance in standard deviations along the line that joins them.
+
+    It is about 2.7 for one normal cloud cut in two, and 3.5 for a uniform one.
     """
-    labels = np.unique(labels, return_inverse=True)[1]
-    k, rows = labels.max() + 1, np.arange(len(x))
-    if k < 2:
-        return 0.0, 0.0
-    sums, sizes = lloyd.totals(x, labels, k)
-    squared = lloyd.squared_distances(x, sums / sizes[:, None])
-    own, size = squared[rows, labels], sizes[labels]
-    scatter = np.bincount(labels, own) / sizes
-    # Without the sample itself, or small clusters in many dimensions would always look apart.
-    inflation = size / np.maximum(size - 1, 1)
-    inside = np.sqrt((own + scatter[labels]) * inflation)
-    outside = squared + scatter.astype(np.float32)
-    outside[rows, labels] = np.inf
-    nearest = np.sqrt(outside.min(axis=1))
-    silhouette = np.where(size > 1, (nearest - inside) / np.maximum(np.maximum(nearest, inside), 1e-30), 0)
-
-    margins = squared - (own * inflation**2).astype(np.float32)[:, None]
+    labels, squared, sizes = _to_centres(x, labels)
+    k = len(sizes)
+    # As if its centre were found without the sample, or small clusters in many dimensions would always look apart.
+    own = squared[np.arange(len(x)), labels] * np.square(sizes / np.maximum(sizes - 1, 1))[labels]
+    margins = squared - own.astype(np.float32)[:, None]
     mean = lloyd.totals(margins, labels, k)[0] / sizes[:, None]
-    spread = lloyd.totals(np.square(margins - mean[labels].astype(np.float32)), labels, k)[0]
+    spread = lloyd.totals(np.square(margins - mean.astype(np.float32)[labels]), labels, k)[0]
     pooled = (spread + spread.T) / np.maximum(sizes + sizes[:, None] - 2, 1)
-    apart = (mean + mean.T) / np.sqrt(pooled + 1e-12)
-    apart *= 1 - 1 / np.minimum(sizes, sizes[:, None])
-    return float(silhouette.mean()), float(min(apart[~np.eye(k, dtype=bool)].min(), 99))
+    apart = (mean + mean.T) / np.sqrt(pooled + 1e-12) * (1 - 1 / np.minimum(sizes, sizes[:, None]))
+    np.fill_diagonal(apart, np.inf)
+    return apart
+
+
+def least(x: Floats, labels: Ints) -> float:
+    """The separation of the two closest clusters, at most 99."""
+    apart = between(x, labels)
+    return min(float(apart.min()), 99) if len(apart) > 1 else 0.0
+
+
+def _to_centres(x: Floats, labels: Ints) -> tuple[Ints, Floats, Floats]:
+    """Labels without gaps, each row's squared distance to each centre, and the clusters' sizes."""
+    labels = np.unique(labels, return_inverse=True)[1]
+    sums, sizes = lloyd.totals(x, labels, labels.max() + 1)
+    return labels, lloyd.squared_distances(x, sums / sizes[:, None]), sizes
