@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from pydantic import ValidationError
 
 from viewfuse_engine.datasets import describe, linking
@@ -63,7 +64,8 @@ def ingest_json(path: Path, limits: Limits, schema: Schema | None = None) -> Ing
 
 
 def _split(body: Any) -> tuple[dict[str, Any], DatasetOptions]:
-    """The rows are kept from pydantic, which would go through them cell by cell."""
+    """The rows are kept import pyarrow as pa
+    from pydantic, which would go through them cell by cell."""
     if not isinstance(body, dict) or not isinstance(body.get("views"), dict) or not body["views"]:
         text = 'The body must be an object with `views`, such as {"views": {"a": [[1, 2], [3, 4]]}}.'
         raise InputError("invalid_options", text, parameter="views")
@@ -112,6 +114,7 @@ def _finish(upload: Upload, wishes: Wishes, budget: Budget) -> Ingested:
                 f"The new samples have none of the fit's columns, such as: {', '.join(map(quoted, wanted))}."
             )
             raise InputError("missing_column", text if wanted else "There are no rows of data.")
+        pa.default_memory_pool().release_unused()
         dataset = join(findings, population, fitted is not None, budget, options.is_unmapped)
         dataset = linking.attach(dataset, link_tables, options)
     except MemoryError:

@@ -110,13 +110,11 @@ def _table(given: str | Sequence[Sequence[Any]], tables: dict[str, Table], optio
 
 
 def _pairs(table: Table, ends: list[_End], header: bool | None) -> tuple[Ints, Ints, Floats]:
-    table = _with_names(_without_row_numbers(table), ends, header)
-    if table.shape[1] not in (2, 3) or table.shape[0] == 0:
+    table = _with_names(_without_row_numbers(_without_blanks(table)), ends, header)
+    names = _roles(list(table.columns), ends)
+    if len(names) not in (2, 3) or table.shape[0] == 0:
         text = "a table of links needs rows with a column for each end, and perhaps a third for the weight."
         raise table.fault("invalid_links", f"it is {table.shape[0]:,} x {table.shape[1]:,}, but {text}")
-    names = list(table.columns)
-    if names[:2] == [ends[1].name, ends[0].name]:
-        names[:2] = names[1::-1]
     found = [end.find(table.columns[name]) for end, name in zip(ends, names, strict=False)]
     for end, name, places in zip(ends, names, found, strict=False):
         if len(unknown := np.flatnonzero(places < 0)):
@@ -129,6 +127,25 @@ def _pairs(table: Table, ends: list[_End], header: bool | None) -> tuple[Ints, I
         text = f"the weight must be a number of size at most {LARGEST_WEIGHT:g}."
         raise table.fault("invalid_weight", text, bad[0], names[2])
     return found[0], found[1], weights.astype(np.float32)
+
+
+def _roles(names: list[str], ends: list[_End]) -> list[str]:
+    """The columns of the two ends, then that of the weight: by name where the names say so, else by position."""
+    weights = [name for name in names if name.lower() == "weight"][:1]
+    by_view = [end.name for end in ends]
+    if ends[0].name and set(by_view) <= set(names):
+        return by_view + (weights or [name for name in names if name not in by_view])
+    return [name for name in names if name not in weights] + weights
+
+
+def _without_blanks(table: Table) -> Table:
+    """Spreadsheets leave empty rows and columns around a table."""
+    filled = {
+        name: np.asarray(pc.not_equal(cells.as_text(column), "")) for name, column in table.columns.items()
+    }
+    rows = np.flatnonzero(np.any(list(filled.values()), axis=0))
+    columns = {name: column.take(rows) for name, column in table.columns.items() if filled[name].any()}
+    return replace(table, columns=columns, locate=lambda row: table.place(int(rows[row])))
 
 
 def _first_row(table: Table) -> list[str]:

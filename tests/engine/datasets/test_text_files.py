@@ -150,16 +150,17 @@ def test_faults_are_named_by_row_and_column(text, code, where, typed_from, monke
 
 
 def test_a_large_file_is_read_as_a_small_one_is(monkeypatch):
-    rows = [[100 + i, i / 8, 1_700_000_000 + i, i % 5, "ab"[i % 2]] for i in range(300)]
+    rows = [[100 + i, i / 8, 1_700_000_000 + i, i % 5, "ab"[i % 2], "1970-01-03"] for i in range(300)]
+    rows[290] = [None] * 6
     rows[250][0], rows[260][1], rows[270][3] = "007", "NA", None
     for late in (3, " - "):
         rows[280][3] = late
-        text = f.csv([["customer_no", "x", "seconds", "count", "plan"], *rows])
+        text = f.csv([["customer_no", "x", "seconds", "count", "plan", "day"], *rows])
         small = f.records(f.upload({"t.csv": text}))
         with monkeypatch.context() as patch:
             patch.setattr(delimited, "TYPED_PARSE_BYTES", 0)
             assert f.records(f.upload({"t.csv": text})) == small
-        assert small["007"] == {"x": 31.25, "seconds": 1_700_000_250, "count": 0, "plan": "a"}
+        assert small["007"] == {"x": 31.25, "seconds": 1_700_000_250, "count": 0, "plan": "a", "day": 2}
 
 
 def test_quoted_cells_keep_their_separators_and_line_breaks():

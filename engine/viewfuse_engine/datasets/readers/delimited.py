@@ -21,7 +21,7 @@ from viewfuse_engine.datasets.readers.dialect import Dialect
 from viewfuse_engine.datasets.readers.encoding import as_utf8
 from viewfuse_engine.datasets.readers.request import Hints, Request
 from viewfuse_engine.datasets.source import Sources, Table, fault
-from viewfuse_engine.datasets.tables import spelling
+from viewfuse_engine.datasets.tables import dates, spelling
 from viewfuse_engine.datasets.tables.cells import is_text
 
 # Smaller files are read as text throughout, and typed later like any other table.
@@ -168,9 +168,7 @@ def _types(request: Request, head: _Head, hints: Hints) -> dict[str, Any]:
     verbatim = {spelling.folded(str(ref)) for ref in verbatim}
     for j, (name, cells) in enumerate(zip(head.names, zip(*rows, strict=True), strict=False)):
         given = [cell for cell in cells if cell]
-        if 2 * len(set(given)) < len(given) and not any(
-            cell[0].isdigit() or cell[0] in "-+." for cell in given
-        ):
+        if _repeats(given):
             types[name] = _CODED_TEXT
         if not given or not all(map(_PLAIN_NUMBER.fullmatch, given)) or spelling.folded(name) in verbatim:
             continue
@@ -189,6 +187,13 @@ def _types(request: Request, head: _Head, hints: Hints) -> dict[str, Any]:
         )
         types[name] = pa.float32() if narrow else pa.float64()
     return types
+
+
+def _repeats(cells: list[str]) -> bool:
+    """Whether a column has few values, as categories and days do."""
+    if any(cell[0].isdigit() or cell[0] in "-+." for cell in cells):
+        return all(len(cell) <= 11 and dates.is_date(cell) for cell in cells)
+    return 2 * len(set(cells)) < len(cells)
 
 
 def _points_may_group(head: _Head, hints: Hints, cells: list[str]) -> bool:

@@ -158,8 +158,8 @@ class Reading:
             given.add("NA")
         levels = sorted(given)
         codes = dict(zip(levels, range(len(levels)), strict=True))
-        values = found.spread([codes.get(text, np.nan) for text in texts], np.float32)
-        return Column(name, "category", pa.array(values), levels)
+        narrow = pa.int8() if len(levels) < 128 else pa.int32()
+        return Column(name, "category", pa.array(map(codes.get, texts), narrow).take(found.codes), levels)
 
     def _fault(self, code: str, name: str, found: Distinct, value: int, text: str) -> InputError:
         return self.table.fault(code, f"{quoted(found.values[value])} {text}", found.first_row(value), name)
