@@ -2,37 +2,25 @@
 
 import { fill, h } from "../../shared/dom.js";
 import { counted, score, seconds, settings, whole } from "../../shared/format.js";
-import { card, empty, figures, meter, note, table } from "../../shared/widgets.js";
-import { get, pause, post } from "../api.js";
-import {
-  busy,
-  button,
-  deleteButton,
-  downloadButton,
-  failure,
-  heading,
-  link,
-  status,
-  underWay,
-} from "../controls.js";
+import { figures, meter, note, table } from "../../shared/widgets.js";
+import { get, pause } from "../api.js";
+import { busy, downloadButton, link, underWay } from "../controls.js";
+import { runPage } from "./run.js";
 
 const POLL_MS = 500;
 
-export async function sweepPage({ id, show, signal }) {
-  let sweep = await get(`sweeps/${id}`, signal);
-  if (underWay(sweep)) sweep = await watch(sweep, show, signal);
-  const discard = deleteButton("sweeps", id, "Delete this sweep and all of its jobs?");
-  if (sweep.status !== "succeeded") {
-    const cause = sweep.error
-      ? failure(sweep.error.detail)
-      : empty("It was cancelled, so it has no leaderboard.");
-    return show(titleOf(sweep, discard), cause);
-  }
+export const sweepPage = runPage({ kind: "sweep", deletes: "all of its jobs", watch, results });
+
+async function results({ id, best_job_id, n_candidates, n_failed, consensus }, signal) {
   const { items } = await get(`sweeps/${id}/table`, signal);
-  show(
-    titleOf(
-      sweep,
-      discard,
+  const summary = figures(
+    ["Best method", link(`jobs/${best_job_id}`, items[0].method)],
+    ["Candidates", whole(n_candidates)],
+    ["Without a result", whole(n_failed)],
+    [`Consensus of the best ${consensus.job_ids.length}`, counted(consensus.n_clusters, "cluster")],
+  );
+  return {
+    buttons: [
       downloadButton("Download table", `sweeps/${id}/table?format=csv`, `table-${id}.csv`),
       downloadButton(
         "Download consensus labels",
@@ -40,39 +28,18 @@ export async function sweepPage({ id, show, signal }) {
         `labels-${id}.csv`,
         "primary",
       ),
-    ),
-    figures(
-      ["Best method", link(`jobs/${sweep.best_job_id}`, items[0].method)],
-      ["Candidates", whole(sweep.n_candidates)],
-      ["Without a result", whole(sweep.n_failed)],
-      [
-        `Consensus of the best ${sweep.consensus.job_ids.length}`,
-        counted(sweep.consensus.n_clusters, "cluster"),
-      ],
-    ),
-    h("section.card.unbounded", {}, h("h2", {}, "Leaderboard"), leaderboard(items)),
-  );
+    ],
+    content: [summary, h("section.card.unbounded", {}, h("h2", {}, "Leaderboard"), leaderboard(items))],
+  };
 }
 
-const titleOf = (sweep, ...buttons) =>
-  heading(
-    [
-      "Sweep · ",
-      link(`datasets/${sweep.dataset_id}`, "its dataset"),
-      !underWay(sweep) && status(sweep.status),
-    ],
-    sweep.name || sweep.id,
-    buttons,
-  );
-
-/** Gives the sweep once it has ended. */
-async function watch(sweep, show, signal) {
-  const stage = h("div");
-  const cancel = button("Cancel", () => post(`sweeps/${sweep.id}/cancel`));
-  show(titleOf(sweep, cancel), card("Running the candidates", stage));
+async function watch(sweep, box, signal) {
   while (underWay(sweep)) {
     const { n_finished: done, n_candidates: all } = sweep;
-    fill(stage, done < all ? busy(`${done} of ${all} have ended`, done / all) : busy("Ranking them"));
+    fill(
+      box,
+      done < all ? busy(`${done} of ${all} candidates have ended`, done / all) : busy("Ranking them"),
+    );
     await pause(POLL_MS);
     sweep = await get(`sweeps/${sweep.id}`, signal);
   }
