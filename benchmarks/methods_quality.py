@@ -26,7 +26,7 @@ PEERS = {
 }
 # mvlearn's co-training takes minutes on larger sets, and its k-means takes exactly two views.
 UNRECORDED = {
-    "mvlearn-cotrain": lambda data: len(data.labels) <= 1_200,
+    "mvlearn-cotrain": lambda data: len(data.labels) <= 700,
     "mvlearn-kmeans": lambda data: len(data.views) == 2,
 }
 
@@ -65,7 +65,10 @@ def main() -> None:
             if method["id"] not in args.methods if args.methods else method["family"] not in FAMILIES:
                 continue
             peer, ours, pairs = PEERS.get(method["id"]), {}, []
-            for name in sets if peer or args.sets else ["handwritten"]:
+            for name in sets:
+                runnable = args.peers and peer in UNRECORDED and UNRECORDED[peer](sets[name])
+                if not (runnable or peer in recorded[name] or name == "handwritten" or args.sets):
+                    continue
                 if (score := our_score(api, method, ids[name], sets[name])) is not None:
                     ours[name] = score
                     if (theirs := peer_score(peer, sets[name], recorded, args.peers)) is not None:

@@ -21,14 +21,14 @@ from benchmarks.auto_synthetic import curved_mixture
 from benchmarks.harness import Api, Labelled, load, nmi, service, timed_job, upload
 
 FAMILIES = ("k-means", "spectral", "subspace", "graph", "density")
-# By method: its peer, the samples of the larger input, and how many views both take (None for all).
+# By method: its peer, and the samples and views of the larger input. Most peers' cost is cubic in the samples.
 COMPARISONS = {
-    "coreg-spectral": ("mvlearn-coreg", 4_000, None),
-    "rmkmc": ("polyview-kmeans", 10_000, None),
+    "coreg-spectral": ("mvlearn-coreg", 4_000, 3),
+    "rmkmc": ("polyview-kmeans", 10_000, 3),
     "co-em-kmeans": ("mvlearn-kmeans", 50_000, 2),
-    "snf": ("snfpy", 3_000, None),
-    "cotrain-spectral": ("mvlearn-cotrain", 2_500, None),
-    "concat-kmeans": ("faiss", 1_000_000, None),
+    "snf": ("snfpy", 3_000, 2),
+    "cotrain-spectral": ("mvlearn-cotrain", 2_500, 2),
+    "concat-kmeans": ("faiss", 1_000_000, 3),
 }
 
 
@@ -66,9 +66,14 @@ def kmeans_error(data: Labelled, labels: np.ndarray) -> float:
     return error
 
 
+def first_views(data: Labelled, count: int) -> Labelled:
+    return replace(data, views=data.views[:count], kinds=data.kinds[:count], present=None)
+
+
 def compare(api: Api, python: str, method: str, data: Labelled) -> None:
-    peer, _, views = COMPARISONS[method]
-    data = replace(data, views=data.views[:views], kinds=data.kinds[:views], present=None)
+    peer = COMPARISONS[method][0]
+    # mvlearn's k-means takes exactly two views.
+    data = first_views(data, 2) if peer == "mvlearn-kmeans" else data
     (ours, seconds), (theirs, peer_seconds) = run_ours(api, method, data), run_peer(python, peer, data)
     line = (
         f"{method:17} {data.name:26} {seconds:7.3f} s, NMI {nmi(data.labels, ours):.3f} | "
@@ -123,7 +128,8 @@ def main() -> None:
             if "handwritten" in args.inputs and method != "concat-kmeans":
                 compare(api, args.python, method, load(args.data / "handwritten.npz"))
             if "larger" in args.inputs:
-                compare(api, args.python, method, curved_mixture(COMPARISONS[method][1]))
+                _, samples, views = COMPARISONS[method]
+                compare(api, args.python, method, first_views(curved_mixture(samples), views))
 
 
 if __name__ == "__main__":

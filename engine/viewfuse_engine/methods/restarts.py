@@ -18,16 +18,19 @@ class RestartParams(Params):
 
 @dataclass(frozen=True, eq=False)
 class Restarts:
-    """Runs of k-means on `x`, best first."""
+    """Runs of k-means on `x`, or on a sample of its rows. The first is the best, improved by moving centres."""
 
     x: Matrix
     runs: "list[solvers.lloyd.Partition]"
 
     @classmethod
     def on(cls, x: Matrix, problem: Problem, params: RestartParams) -> "Restarts":
-        return cls(
-            x, solvers.lloyd.restarts(x, problem.k, problem.seed, params.n_init, monitor=problem.monitor)
+        sample = solvers.lloyd.sample_rows(x.shape[0], problem.k, np.random.default_rng(problem.seed))
+        rows = x if sample is None else x[sample]
+        best, *others = solvers.lloyd.restarts(
+            rows, problem.k, problem.seed, params.n_init, monitor=problem.monitor
         )
+        return cls(x, [solvers.breathing.improved(rows, best, problem.monitor), *others])
 
     def best(self, problem: Problem) -> "solvers.lloyd.Partition":
         """The best run, carried on over all rows if the restarts saw only a sample."""

@@ -117,10 +117,9 @@ def assign(x: Matrix, centres: Floats) -> Ints:
 def squared_distances(x: Matrix, centres: Floats, norms: Floats | None = None) -> Floats:
     """From each row to each centre. `norms` are the rows' squared lengths, if they are at hand."""
     centres = centres.astype(np.float32, copy=False)
-    distances = x @ (-2 * centres.T)
-    distances += squared_norms(centres)
-    distances += (squared_norms(x) if norms is None else norms)[:, None]
-    return np.maximum(distances, 0, out=distances)
+    distances = pack(x @ np.ascontiguousarray(centres.T))
+    _to_distances(distances, squared_norms(x) if norms is None else pack(norms), squared_norms(centres))
+    return distances
 
 
 def totals(x: Matrix, labels: Ints, k: int, weights: Floats | None = None) -> tuple[Floats, Floats]:
@@ -143,6 +142,14 @@ def soft_means(x: Matrix, shares: Floats, previous: Floats) -> Floats:
     """As `means`, where `shares` gives each row a weight in every cluster."""
     counts = shares.sum(axis=0)[:, None]
     return np.divide((x.T @ shares).T, counts, out=previous.copy(), where=counts > 0)
+
+
+@kernel
+def _to_distances(dots: Any, norms: Any, lengths: Any) -> None:
+    for i in range(len(dots)):
+        row = dots[i]
+        for c in range(len(row)):
+            row[c] = max(norms[i] + lengths[c] - np.float32(2) * row[c], np.float32(0))
 
 
 @kernel

@@ -7,7 +7,8 @@ import scipy.sparse as sp
 from sklearn.cluster import KMeans
 
 from tests.engine.methods.common import ari, block_graph, noise, normalised, overlapping, squared_distances
-from viewfuse_engine.solvers import eigen, graphs, lloyd, neighbours, proximal, threads
+from viewfuse_engine.monitor import Monitor
+from viewfuse_engine.solvers import breathing, eigen, graphs, lloyd, neighbours, proximal, threads
 
 FORMS = pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
 
@@ -26,6 +27,13 @@ def test_lloyd_skips_no_row_that_should_move(form, n):
 def test_an_empty_cluster_takes_the_costliest_row():
     x = np.array([[0], [1], [2], [10]], np.float32)
     assert lloyd.refine(x, np.array([[1], [99]])).labels.tolist() == [0, 0, 0, 1]
+
+
+def test_breathing_moves_a_centre_that_lloyd_cannot():
+    x = (10 * (np.arange(90) % 3)[:, None] + noise(90, 1) / 10).astype(np.float32)
+    stuck = lloyd.refine(x, np.array([[-0.1], [0.1], [15]]))
+    assert ari(stuck.labels, np.arange(90) % 3) < 0.6
+    assert ari(breathing.improved(x, stuck, Monitor()).labels, np.arange(90) % 3) == 1
 
 
 def test_restarts_on_a_sample_still_label_every_row():

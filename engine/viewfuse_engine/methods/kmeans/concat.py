@@ -16,7 +16,7 @@ from viewfuse_engine.placement.rule import place_in_chunks
 
 class Params(RestartParams):
     max_rows: int = Field(
-        100_000,
+        50_000,
         ge=5_000,
         le=10**9,
         description="Above this, centres are fitted on a random sample of this size.",
