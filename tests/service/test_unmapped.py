@@ -129,10 +129,12 @@ def parquet(**columns):
         csv([["german", "english"], *((j, i) for i, j in PAIRS)]),
         csv([["", "a", "b"], *((row, i, j) for row, (i, j) in enumerate(PAIRS))]),
         ("pairs.csv", "\ufeffa;b;w\r\n".encode() + "".join(f"{i};{j};1,5\r\n" for i, j in PAIRS).encode()),
+        csv([["note", "weight", "german", "english"], *(("x", 2, j, i) for i, j in PAIRS)]),
+        csv([*((i, j, "") for i, j in PAIRS[:5]), ["", "", ""], *((i, j, "") for i, j in PAIRS[5:])]),
         npy("pairs", np.array(PAIRS)),
         parquet(a=[i for i, _ in PAIRS], b=[j for _, j in PAIRS]),
     ],
-    ids=["bare", "weighted", "swapped", "row numbers", "european", "npy", "parquet"],
+    ids=["bare", "weighted", "swapped", "row numbers", "european", "by name", "blanks", "npy", "parquet"],
 )
 def test_link_tables_as_people_save_them(api, pairs):
     dataset = body(with_pairs(api, pairs), 201)

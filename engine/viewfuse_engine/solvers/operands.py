@@ -62,7 +62,7 @@ class Data:
         """W^T H at the stored cells: all of a dense matrix, the non-zeros of a sparse one."""
         if isinstance(self.x, np.ndarray):
             return w.T @ h
-        return _at_cells(self._rows, np.ascontiguousarray(w.T), np.ascontiguousarray(h.T))
+        return _at_cells(self._rows, _in_lanes(pack(w)), _in_lanes(pack(h)))
 
     @property
     def cells(self) -> Floats:
@@ -72,7 +72,7 @@ class Data:
         """With other values in the stored cells."""
         if isinstance(self.x, np.ndarray):
             return Data(cells)
-        return Data(sp.csr_array((cells, self.x.indices, self.x.indptr), shape=self.x.shape))
+        return _Restocked(sp.csr_array((cells, self.x.indices, self.x.indptr), shape=self.x.shape), self)
 
     @cached_property
     def _rows(self) -> Packed:
@@ -82,6 +82,26 @@ class Data:
     def _columns(self) -> Packed:
         sparse: Sparse = self.x
         return pack(sparse.T.tocsr())
+
+    @cached_property
+    def _transposition(self) -> tuple[Ints, Ints, Ints]:
+        """The transpose's structure, with each cell's place in `x` as its value."""
+        _, indices, indptr = self._rows
+        places = sp.csr_array((np.arange(len(indices), dtype=np.int32), indices, indptr), shape=self.x.shape)
+        turned = places.T.tocsr()
+        return turned.data, turned.indices.astype(np.int32, copy=False), turned.indptr.astype(np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class _Restocked(Data):
+    """New values in the cells of a sparse matrix. They change every sweep, so it is transposed only once."""
+
+    original: Data
+
+    @cached_property
+    def _columns(self) -> Packed:
+        places, indices, indptr = self.original._transposition
+        return pack(self.cells).take(places), indices, indptr
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,16 +162,23 @@ def _inner(a: Any, b: Any) -> float:
 
 
 @kernel
-def _times_transposed(x: Packed, factor: Any) -> Any:
-    """factor @ x.T. The product wants a row for each column of the factor, of a width that fills registers."""
-    (data, indices, indptr), (rank, m) = x, factor.shape
-    n, width = len(indptr) - 1, -(-rank // LANES) * LANES
-    block, tile = np.zeros((m, width), np.float32), np.empty((TILE, width), np.float32)
+def _in_lanes(factor: Any) -> Any:
+    """The transpose, padded with zeros to a width that fills vector registers."""
+    rank, m = factor.shape
+    block = np.zeros((m, -(-rank // LANES) * LANES), np.float32)
     for start in range(0, m, TILE):
         for k in range(rank):
             source, target = factor[k, start : start + TILE], block[start : start + TILE]
             for j in range(len(source)):
                 target[j, k] = source[j]
+    return block
+
+
+@kernel
+def _times_transposed(x: Packed, factor: Any) -> Any:
+    """factor @ x.T."""
+    (data, indices, indptr), block = x, _in_lanes(factor)
+    n, rank, tile = len(indptr) - 1, len(factor), np.empty((TILE, block.shape[1]), np.float32)
     out = np.empty((rank, n), np.float32)
     for start in range(0, n, TILE):
         rows = min(TILE, n - start)
@@ -169,8 +196,8 @@ def _at_cells(x: Packed, left: Any, right: Any) -> Any:
     out = np.empty(len(indices), np.float32)
     for i in range(len(left)):
         for p in range(indptr[i], indptr[i + 1]):
-            a, b, total = left[i], right[indices[p]], np.float32(0)
-            for k in range(len(a)):
-                total += a[k] * b[k]
+            row, j, total = np.uint64(i), np.uint64(indices[p]), np.float32(0)
+            for k in range(np.uint64(left.shape[1])):
+                total += left[row, k] * right[j, k]
             out[p] = total
     return out
