@@ -13,6 +13,8 @@ from viewfuse_engine.datasets.source import fault, listed, quoted
 from viewfuse_engine.datasets.tables import spelling
 from viewfuse_engine.errors import InputError
 
+MANY_IDS = 500_000
+
 
 @dataclass(frozen=True, eq=False)
 class Samples:
@@ -103,6 +105,8 @@ def _ids_for(keys: Keys, places: Ints, keyed: Sequence[Keys], warnings: list[str
 def _union(ids: dict[Keys, pa.Array]) -> tuple[pa.Array, dict[Keys, Ints]]:
     first = next(iter(ids.values()))
     unlike = {keys: own for keys, own in ids.items() if not own.equals(first)}
+    if not unlike and len(first) > MANY_IDS and _are_distinct(first):
+        return first, dict.fromkeys(ids, np.arange(len(first)))
     coded = pc.dictionary_encode(pa.concat_arrays([first, *unlike.values()]))
     codes, at = np.asarray(coded.indices), len(first)
     found = {}
@@ -112,6 +116,13 @@ def _union(ids: dict[Keys, pa.Array]) -> tuple[pa.Array, dict[Keys, Ints]]:
         else:
             found[keys] = codes[: len(first)]
     return coded.dictionary, found
+
+
+def _are_distinct(ids: pa.Array) -> bool:
+    """A share at a time, by the last character: a hash table of them all would outweigh the data."""
+    shares = np.asarray(pc.dictionary_encode(pc.utf8_slice_codeunits(ids, -1)).indices) % 8
+    parts = (ids.filter(shares == share) for share in range(8))
+    return all(pc.count_distinct(part).as_py() == len(part) for part in parts)
 
 
 def _place(keys: Keys, row: int) -> tuple[str, int]:

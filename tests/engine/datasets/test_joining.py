@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse as sp
 
 from tests.engine.datasets import files as f
+from viewfuse_engine.datasets import samples
 
 RNG = np.random.default_rng(0)
 A, B = RNG.random((12, 3)).round(3), RNG.random((12, 5)).round(3)
@@ -205,3 +206,10 @@ def test_labels_in_the_last_column_of_every_view():
     ingested = f.upload(files, reference_column=-1)
     assert_holds(ingested, A, B)
     assert f.labels(ingested) == list(map(str, Y))
+
+
+def test_many_ids_are_checked_for_repeats_too(monkeypatch):
+    monkeypatch.setattr(samples, "MANY_IDS", 0)
+    assert f.upload({"a.csv": keyed(IDS, A), "b.csv": keyed(IDS, B)}).dataset.ids.to_pylist() == IDS
+    with f.refused("duplicate_id", "'s3'", row=13):
+        f.upload({"a.csv": keyed([*IDS[:11], "s3"], A)})
