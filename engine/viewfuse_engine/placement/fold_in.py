@@ -139,5 +139,6 @@ class FoldIn:
     centres: Floats
 
     def place(self, views: Sequence[Prepared], n: int) -> Placement:
-        embedding = directions(self.coder.coefficients(views, n), self.axes)
+        with solvers.threads.one_blas_thread():
+            embedding = directions(self.coder.coefficients(views, n), self.axes)
         return by_least_cost(solvers.lloyd.squared_distances(embedding, self.centres))
