@@ -100,6 +100,12 @@ def _fitted_views(spec: FitSpec, data: DatasetSummary) -> list[ViewSummary]:
                 message = f"{parameter}: the dataset has no view '{name}'. Its views are: {', '.join(known)}."
                 raise InputError("unknown_view", message, parameter=parameter, view=name)
     views = [view for view in data.views if spec.views is None or view.name in spec.views]
+    for view in views:
+        if view.kind == "graph" and view.n_features != view.n_present:
+            message = (
+                f"'{view.name}' holds links to an earlier fit's nodes: it can be predicted, but not fitted."
+            )
+            raise InputError("not_a_graph", f"{message} Upload it without `like`.", view=view.name)
     if spec.view_weights is None:
         return views
     for view in views:

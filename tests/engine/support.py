@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from viewfuse_engine import fitting
-from viewfuse_engine.datasets.summary import DatasetSummary, ViewSummary
+from viewfuse_engine.datasets.summary import summarise
 from viewfuse_engine.datasets.view import View
 from viewfuse_engine.monitor import Monitor
 from viewfuse_engine.spec import FitSpec, plan
@@ -21,21 +21,6 @@ def planted(n=60, k=3, widths=(5, 5), spread=0.3, seed=0):
     truth = np.arange(n) % k
     blocks = [3 * rng.standard_normal((k, d))[truth] + spread * rng.standard_normal((n, d)) for d in widths]
     return [view(f"v{i}", block) for i, block in enumerate(blocks)], truth
-
-
-def summarise(views, n):
-    described = [
-        ViewSummary(
-            name=v.name,
-            kind=v.kind,
-            n_features=v.data.shape[1],
-            n_present=len(v.rows),
-            n_values=v.data.size,
-            sparse=v.sparse,
-        )
-        for v in views
-    ]
-    return DatasetSummary(n_samples=n, views=described)
 
 
 def fit(views, method="auto", n_clusters=3, monitor=None, **spec):

@@ -97,6 +97,10 @@ def test_a_new_node_is_placed_by_its_links_to_the_fitted_graph(api):
     reply = body(api.post(f"/v1/jobs/{job}/predict", files={"links": ("links.csv", edges)}))
     assert dict(zip(reply["ids"], reply["labels"], strict=True))["new"] == 1
 
+    row = {"links": npy("links", (truth == 1)[None].astype(float))}
+    stored = body(api.post(f"/v1/datasets?like={job}", files=row), 201)["id"]
+    problem(api.post("/v1/jobs", json={"dataset_id": stored}), 422, "not_a_graph")
+
 
 def test_predict_answers_while_every_fit_slot_is_busy(api, model):
     slots = sum(worker["queue"] == "cpu" for worker in api.read("workers")["items"])

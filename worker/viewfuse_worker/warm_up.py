@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from viewfuse_engine import fitting
-from viewfuse_engine.datasets.summary import DatasetSummary, ViewSummary
+from viewfuse_engine.datasets.summary import summarise
 from viewfuse_engine.datasets.view import View
 from viewfuse_engine.monitor import Monitor
 from viewfuse_engine.spec import FitSpec, plan
@@ -34,8 +34,5 @@ def _fit_and_predict(spec: FitSpec, device: str = "cpu") -> None:
     views = [
         View(name, "features", rng.random((ROWS, COLUMNS), np.float32), np.arange(ROWS)) for name in "ab"
     ]
-    shape = {"n_features": COLUMNS, "n_present": ROWS, "n_values": ROWS * COLUMNS}
-    described = [ViewSummary(name=view.name, kind=view.kind, sparse=False, **shape) for view in views]
-    summary = DatasetSummary(n_samples=ROWS, views=described)
-    result = fitting.run(plan(spec, summary), views, ROWS, Monitor(), device)
+    result = fitting.run(plan(spec, summarise(views, ROWS)), views, ROWS, Monitor(), device)
     result.model.predict(views, ROWS, Monitor())

@@ -5,7 +5,7 @@ from typing import Any
 
 from viewfuse_engine import fitting
 from viewfuse_engine.arrays import Ints
-from viewfuse_engine.datasets.summary import DatasetSummary, ViewSummary
+from viewfuse_engine.datasets.summary import summarise
 from viewfuse_engine.datasets.view import View
 from viewfuse_engine.methods import catalogue
 from viewfuse_engine.monitor import Monitor
@@ -26,21 +26,10 @@ def refit(spec: FitSpec, k: int, views: Sequence[View], n: int, monitor: Monitor
         "view_weights": spec.view_weights and for_these_views(spec.view_weights),
         "prepare": for_these_views(spec.prepare),
     }
-    summary = DatasetSummary(n_samples=n, views=[summarise(view) for view in views])
+    summary = summarise(views, n)
     return fitting.run(
         plan(spec.model_copy(update=changes), summary), views, n, monitor.nested(), device
     ).labels
-
-
-def summarise(view: View) -> ViewSummary:
-    return ViewSummary(
-        name=view.name,
-        kind=view.kind,
-        n_features=view.data.shape[1],
-        n_present=len(view.rows),
-        n_values=view.data.size,
-        sparse=view.sparse,
-    )
 
 
 def affordable(views: Sequence[View], n: int, limit: int) -> int:

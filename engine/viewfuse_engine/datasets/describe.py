@@ -34,13 +34,8 @@ def summary(dataset: Dataset, findings: Findings, replaying: bool) -> DatasetSum
 
 
 def _view(view: View, piece: Piece, n: int) -> ViewSummary:
-    return ViewSummary(
-        name=view.name,
-        kind=view.kind,
-        n_features=view.data.shape[1],
-        n_present=len(view.rows),
-        n_values=view.data.size,
-        sparse=view.sparse,
+    return ViewSummary.of(
+        view,
         coverage=len(view.rows) / n,
         file=piece.keys.file,
         id_column=piece.keys.id_column,

@@ -1,9 +1,12 @@
 """What users are told of a dataset, and all that is known of it when a job is submitted."""
 
+from collections.abc import Sequence
+from typing import Any, Self
+
 from pydantic import BaseModel, Field
 
 from viewfuse_engine.datasets.options import ColumnType
-from viewfuse_engine.datasets.view import Kind
+from viewfuse_engine.datasets.view import Kind, View
 
 MAX_LISTED_COLUMNS = 500
 
@@ -34,6 +37,11 @@ class ViewSummary(BaseModel):
     read_as: list[str] = Field([], description="How the file was read.")
     columns: list[ColumnSummary] = Field([], description=f"A table's first {MAX_LISTED_COLUMNS} columns.")
 
+    @classmethod
+    def of(cls, view: View, **details: Any) -> Self:
+        size = {"n_features": view.data.shape[1], "n_present": len(view.rows), "n_values": view.data.size}
+        return cls(name=view.name, kind=view.kind, sparse=view.sparse, **size, **details)
+
 
 class DatasetSummary(BaseModel):
     n_samples: int
@@ -47,3 +55,8 @@ class DatasetSummary(BaseModel):
     warnings: list[str] = []
     described_columns: list[ColumnSummary] = Field([], description="Profiled per cluster but never fitted.")
     dropped: list[Dropped] = Field([], description=f"What is in no view, up to {MAX_LISTED_COLUMNS} items.")
+
+
+def summarise(views: Sequence[View], n: int) -> DatasetSummary:
+    """Enough to plan a fit of views that came from no upload."""
+    return DatasetSummary(n_samples=n, views=[ViewSummary.of(view) for view in views])
