@@ -46,10 +46,11 @@ ON_DEVICES = [
     ("tcca", {}),
     ("cp", {}),
     ("tucker", {}),
+    ("tcca", EVERY_SAMPLE),
     ("bayesian-mtf", EVERY_SAMPLE),
     ("shared-ae", EVERY_SAMPLE | {"hidden": [500, 500, 2000], "batch_size": 4096, "learning_rate": 0.001}),
 ]
-WITHOUT_GPU = 2
+WITHOUT_GPU = 3
 
 
 def subset(data: Labelled, views: list[int]) -> Labelled:
@@ -102,7 +103,7 @@ def on_graphs(api: Api, data: Labelled, method: str, python: str) -> None:
         slices = [(part + sp.eye_array(part.shape[0], dtype=np.float32)) / 2 for part in slices]
     tensor = np.stack([part.toarray() for part in slices], axis=2)
     last = api.read(f"jobs/{run.job_id}/convergence")["values"][-1]
-    explained = 1 - last if method == "cp" else last / np.square(tensor).sum(dtype=np.float64)
+    explained = last if method == "cp" else last / np.square(tensor).sum(dtype=np.float64)
     title = f"{method}: explained share of {data.name}'s graphs, {tensor.shape}"
     beside(title, (explained, run.seconds), python, method, data.k, tensor=tensor)
 
@@ -115,7 +116,7 @@ def on_features(api: Api, python: str, shape: tuple[int, ...] = (5000, 100, 20),
     tensor -= tensor.mean(axis=0)
     data = Labelled("planted", list(tensor.transpose(2, 0, 1)), ["features"] * shape[2], np.arange(rank))
     run = job(api, data, "cp", tensor="features")
-    explained = 1 - api.read(f"jobs/{run.job_id}/convergence")["values"][-1]
+    explained = api.read(f"jobs/{run.job_id}/convergence")["values"][-1]
     title = f"cp: explained share of a dense planted tensor, {shape}"
     beside(title, (explained, run.seconds), python, "cp", rank, tensor=tensor)
 

@@ -17,7 +17,7 @@ def count() -> int:
         raise _unusable("torch is not installed. Install it with `pip install 'viewfuse[torch]'`")
     import torch
 
-    if not torch.backends.cuda.is_built():
+    if not torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]
         raise _unusable(f"torch {torch.__version__} was built without CUDA. Install a build that has it")
     if not torch.cuda.is_available():
         raise _unusable(

@@ -21,6 +21,9 @@ from viewfuse_engine.placement.networks import Layers, ViewCodes
 if TYPE_CHECKING:
     from torch import Tensor
 
+# The share of the learning rate after pre-training. Faster, the encoders learn the first partition's mistakes.
+PACE = 0.2
+
 
 class CodeParams(NetworkParams):
     pretrain_steps: PretrainSteps = 200
@@ -34,15 +37,17 @@ class Autoencoders:
     training: Training
     encoders: Layers
     decoders: Layers
-    noise: float
 
     @classmethod
     def pretrained(cls, problem: Problem, params: CodeParams) -> "Autoencoders":
         training, width = Training.of(problem, params), params.dimensions or max(10, problem.k)
         nets = training.encoders(params.hidden, width), training.decoders(params.hidden, width)
-        made = cls(training, *nets, params.noise)
+        made = cls(training, *nets)
         training.trainer.train(
-            "pre-training", nets, lambda rows: {"reconstruction": made.passed(rows)[1]}, params.pretrain_steps
+            "pre-training",
+            nets,
+            lambda rows: {"reconstruction": made.passed(rows, params.noise)[1]},
+            params.pretrain_steps,
         )
         return made
 
@@ -50,10 +55,10 @@ class Autoencoders:
     def width(self) -> int:
         return self.decoders.weights[0].shape[1]
 
-    def passed(self, rows: "Tensor") -> tuple["Tensor", "Tensor"]:
+    def passed(self, rows: "Tensor", noise: float = 0.0) -> tuple["Tensor", "Tensor"]:
         """A batch's standardised codes, and its reconstruction error."""
         x, present = self.training.trainer.batch(rows)
-        codes = solvers.losses.standardised(self.encoders(self.training.noisy(x, self.noise)))
+        codes = solvers.losses.standardised(self.encoders(self.training.noisy(x, noise)))
         return codes, self.error(codes, x, present)
 
     def error(self, codes: "Tensor", x: "Tensor", present: "Tensor") -> "Tensor":

@@ -13,7 +13,9 @@ from viewfuse_engine.methods.declaration import Fit, Problem, Table
 from viewfuse_engine.methods.on_networks import (
     BatchSize,
     Hidden,
+    LearningRate,
     NetworkParams,
+    Noise,
     Steps,
     Training,
     WeightDecay,
@@ -26,13 +28,19 @@ if TYPE_CHECKING:
 
 # Held-out samples for each dimension, below which their correlation is mostly chance.
 FEWEST_HELD_OUT = 10
+# The default budget is a step for this many rows of the views.
+ROWS_A_STEP = 50
 
 # From whitened outputs, `present`, and whether to take the time to be exact: each view's misfit, from 0 to 1.
 Misfit = Callable[["Tensor", "Tensor", bool], "Tensor"]
 
 
 class CorrelationParams(NetworkParams):
-    steps: Steps = 200
+    steps: Steps | None = Field(
+        None, description="The most training steps; by default from 100 to 400, growing with the data."
+    )
+    learning_rate: LearningRate = 0.02
+    noise: Noise = 0.35
     batch_size: BatchSize = 256
     hidden: Hidden = [256]  # noqa: RUF012
     weight_decay: WeightDecay = 1.0
@@ -72,14 +80,15 @@ def fit(problem: Problem, params: CorrelationParams, misfit: Misfit, reconstruct
         return misfit(solvers.correlation.whitened(outputs, judged[1]), judged[1], True)
 
     check = solvers.trainer.Check("held-out misfit", lambda: judge().mean().item(), keep_best=True)
+    steps = params.steps or int(np.clip(trainer.n * trainer.n_views // ROWS_A_STEP, 100, 400))
     model = [encoders, decoders] if reconstruction else encoders
-    trainer.train("training", model, loss, params.steps, check if count else None, order[count:])
+    trainer.train("training", model, loss, steps, check if count else None, order[count:])
     canonical, correlations = _canonical(training, encoders)
     outputs: dict[str, Table] = {
         "correlations": {"correlation": correlations},
         "misfits": {"view": [view.name for view in problem.views], "misfit": solvers.devices.fetch(judge())},
     }
-    used = {"dimensions": width, "held_out": count / trainer.n}
+    used = {"dimensions": width, "steps": steps, "held_out": count / trainer.n}
     return training.labelled(MeanCode(canonical), used, outputs=outputs)
 
 

@@ -81,11 +81,14 @@ def finite(values: Floats) -> Floats:
     return values
 
 
-def widest(shape: Shape) -> int:
-    return min(max(view.n_features for view in shape.views), MAX_COLUMNS)
+def widest(shape: Shape, reduced: bool) -> int:
+    """`reduced` is whether the views are prepared as `embedded`."""
+    return min(max(view.n_features for view in shape.views), max(64, 3 * shape.k) if reduced else MAX_COLUMNS)
 
 
-def sample_bytes(shape: Shape, params: SampleParams) -> int:
+def sample_bytes(shape: Shape, params: SampleParams, reduced: bool) -> int:
     """The data, and a few dense copies of the sample and of one chunk of the rest."""
     rows = min(shape.n, params.sample_size + CHUNK_ROWS)
-    return embedded_bytes(shape, copies=1) + 12 * rows * len(shape.views) * (widest(shape) + 4 * shape.k)
+    return embedded_bytes(shape, copies=1) + 12 * rows * len(shape.views) * (
+        widest(shape, reduced) + 4 * shape.k
+    )

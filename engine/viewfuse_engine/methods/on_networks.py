@@ -67,7 +67,6 @@ Reconstruction = Annotated[float, Field(ge=0, le=1000, description="The weight o
 
 
 class TrainingParams(SampleParams):
-    steps: Steps = 300
     batch_size: BatchSize = 128
     learning_rate: LearningRate = 0.005
     weight_decay: WeightDecay = 0.1
@@ -196,14 +195,19 @@ def capabilities(curve: str = "training loss", **others: Any) -> Capabilities:
     return Capabilities(**usual | {"devices": on_devices.DEVICES} | others)
 
 
-def memory(shape: Shape, params: TrainingParams) -> int:
-    """The stacked sample, the weights with Adam's copies, and one batch's layers and comparisons."""
-    layers = [
-        on_devices.widest(shape),
-        *getattr(params, "hidden", ()),
-        getattr(params, "dimensions", 0) or 4 * shape.k,
-    ]
+def memory(shape: Shape, params: TrainingParams, reduced: bool = True) -> int:
+    """The stacked sample, the weights with Adam's copies, and one batch's layers."""
+    code = getattr(params, "dimensions", None) or 4 * shape.k
+    layers = [on_devices.widest(shape, reduced), *getattr(params, "hidden", ()), code]
     weights = 2 * sum(a * b for a, b in pairwise(layers))
-    batch = min(params.batch_size, shape.n)
-    values = 5 * weights + batch * (8 * sum(layers) + 8 * min(batch, 8192))
-    return on_devices.sample_bytes(shape, params) + 4 * len(shape.views) * values
+    values = 5 * weights + 8 * min(params.batch_size, shape.n) * sum(layers)
+    return on_devices.sample_bytes(shape, params, reduced) + 4 * len(shape.views) * values
+
+
+def memory_unreduced(shape: Shape, params: TrainingParams) -> int:
+    return memory(shape, params, reduced=False)
+
+
+def memory_with_contrast(shape: Shape, params: TrainingParams) -> int:
+    """Also every pair of a batch's samples, in a few forms."""
+    return memory(shape, params) + 40 * len(shape.views) * min(params.batch_size, shape.n) ** 2

@@ -35,7 +35,7 @@ class SliceParams(GraphParams):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A decomposition in progress. Its curve is the objective as a share of that of an empty model."""
+    """A decomposition in progress. Its curve is the share of the tensor that it explains, less any penalty."""
 
     problem: Problem
     params: SliceParams
@@ -72,9 +72,7 @@ class Model:
         monitor = self.problem.monitor
         monitor.restart()
         for _ in sweeps(monitor, self.params.max_iter, self.params.tol):
-            share = 1 + 2 * self.decomposition.sweep(penalty)
-            # Below this it is single precision's rounding.
-            monitor.step(max(share, 1e-6))
+            monitor.step(self.decomposition.sweep(penalty))
 
     def labelled(self) -> Fit:
         problem, loadings = self.problem, self.decomposition.loadings
@@ -182,7 +180,7 @@ def check(shape: Shape, params: SliceParams) -> None:
 
 
 def capabilities(curve: str, **others: Any) -> Capabilities:
-    kind = CurveKind(name=curve, direction="decreasing", monotone=True)
+    kind = CurveKind(name=curve, direction="increasing", monotone=True)
     return on_graphs.capabilities(curve=kind, missing_views=True, devices=DEVICES, **others)
 
 

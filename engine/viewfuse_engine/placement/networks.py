@@ -21,7 +21,8 @@ class Encoder(Protocol):
 
 
 def rectified(x: Array) -> Array:
-    return np.maximum(x, 0) if isinstance(x, np.ndarray) else x.relu()
+    """Overwrites `x`."""
+    return np.maximum(x, 0, out=x) if isinstance(x, np.ndarray) else x.relu_()
 
 
 def unit_rows(x: Array) -> Array:
@@ -43,7 +44,8 @@ class Layers:
 
     def __call__(self, x: Array) -> Array:
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            x = (rectified(x) if depth else x) @ weight + bias
+            x = (rectified(x) if depth else x) @ weight
+            x += bias
         return x
 
     def then(self, origin: Array, axes: Array) -> "Layers":
@@ -145,8 +147,22 @@ class UnfoldedNmf:
             w = kl_step(w, x, present, bases, self.sparsity) + TINY
         return w
 
+    def shares(self, x: Array, present: Array) -> Array:
+        w = self.coefficients(x, present)
+        return (w / w.sum(-1)[:, None])[None]
+
+
+@storable("predicted-profile")
+@dataclass(frozen=True, eq=False)
+class PredictedProfile:
+    """The direction in which a sample's predicted views depart from the mean. How far depends on those it has."""
+
+    network: UnfoldedNmf
+    origin: Array
+    axes: Array
+
     def encode(self, x: Array, present: Array) -> Array:
-        return unit_rows(self.coefficients(x, present))[None]
+        return unit_rows((self.network.shares(x, present) - self.origin) @ self.axes)
 
 
 @storable("factored-codes")

@@ -39,7 +39,7 @@ class Decomposition:
         return devices.fetch(torch.stack(self._grams).prod(0)) * (loadings.T @ loadings)
 
     def sweep(self, penalty: float = 0.0) -> float:
-        """Gives the objective, less half the tensor's squared norm."""
+        """Gives the tensor's squared norm less twice the objective: what is explained, less the penalty."""
         loadings = devices.put(self.loadings, self._device)
         for mode, factor in enumerate(self._factors):
             product = self._tensor.contract(mode, self._factors)
@@ -60,7 +60,7 @@ class Decomposition:
                 )
         else:
             w += np.linalg.solve(gram + DAMPING * np.eye(len(gram)), (overlaps - w @ gram).T).T
-        return float(np.vdot(w, w @ gram / 2 - overlaps) + penalty * np.abs(np.diff(w, axis=0)).sum())
+        return float(np.vdot(w, 2 * overlaps - w @ gram) - 2 * penalty * np.abs(np.diff(w, axis=0)).sum())
 
 
 def flattened(values: Floats, penalty: float) -> Floats:

@@ -29,12 +29,12 @@ class Slices:
             ]
 
     def times(self, block: Tensor) -> Tensor:
-        return torch.stack([matrix @ block for matrix in self._matrices])
+        return _products(self._matrices, block)
 
     def contract(self, mode: int, factors: Sequence[Tensor]) -> Tensor:
         if mode == 0:
             return self.times(factors[1])
-        return torch.stack([matrix @ factors[0] for matrix in self._transposes])
+        return _products(self._transposes, factors[0])
 
 
 class Moments:
@@ -50,6 +50,14 @@ class Moments:
         for v, (view, factor) in enumerate(zip(self._views, factors, strict=True)):
             if v != mode:
                 if v not in self._scores or self._scores[v][0] is not factor:
-                    self._scores[v] = factor, view @ factor
+                    self._scores[v] = factor, _products([view], factor)[0]
                 product = product * self._scores[v][1]
-        return (self._views[mode].T @ product)[None]
+        return _products([self._views[mode].T], product)
+
+
+def _products(matrices: Sequence[Tensor], block: Tensor) -> Tensor:
+    if any(matrix.is_sparse_csr for matrix in matrices):
+        return torch.stack([matrix @ block for matrix in matrices])
+    # On the CPU, a dense product with a narrow block is twice as quick this way round.
+    rows = block.T.contiguous()
+    return torch.stack([rows @ matrix.T for matrix in matrices]).mT

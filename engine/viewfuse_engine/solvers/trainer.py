@@ -100,8 +100,12 @@ class Trainer:
         steps: int,
         check: Check | None = None,
         rows: Tensor | None = None,
+        pace: float = 1.0,
     ) -> None:
-        """Adam on the trainable tensors in `model`, for at most `steps` batches of `rows` (all, by default)."""
+        """Adam on the trainable tensors in `model`, for at most `steps` batches of `rows` (all, by default).
+
+        `pace` multiplies the learning rate.
+        """
         schedule, monitor, tensors = self._schedule, self._monitor, devices.trainable(model)
         optimiser = _Adam(tensors, schedule.weight_decay)
         batches = self._batches(torch.arange(self.n, device=self.device) if rows is None else rows)
@@ -113,7 +117,9 @@ class Trainer:
                 monitor.tick(stage, step / steps)
                 terms = loss(next(batches))
                 stacked = torch.stack(list(terms.values()))
-                optimiser.step(stacked.sum(), schedule.learning_rate * min(1, (1 - step / steps) / COOLING))
+                optimiser.step(
+                    stacked.sum(), pace * schedule.learning_rate * min(1, (1 - step / steps) / COOLING)
+                )
                 values.append(stacked.detach())
             series = dict(zip(terms, torch.stack(values).mean(0).tolist(), strict=True))
             watched = total = sum(series.values())

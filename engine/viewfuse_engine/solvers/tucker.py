@@ -27,7 +27,8 @@ class Decomposition:
 
     def equal_step(self) -> float:
         """Orthogonal iteration on the sum of the cores' squared norms, which it gives."""
-        self._move_to(_leading(self._images.transpose(0, 1).flatten(1), self._vectors.shape[1]))
+        gradient = (self._images @ (self._vectors.T @ self._images)).sum(0)
+        self._move_to(torch.linalg.qr(gradient).Q.contiguous())
         return float(np.square(self._cores).sum())
 
     def weights(self) -> tuple[Floats, float]:
@@ -63,9 +64,3 @@ def _truncated_hosvd(affinities: Sequence[Matrix], rank: int, monitor: Monitor) 
         return total
 
     return eigen.top(eigen.Operator(graphs[0].n, squares), rank, tol=START_TOLERANCE, monitor=monitor).vectors
-
-
-def _leading(tall: Tensor, rank: int) -> Tensor:
-    """Left singular vectors, from the Gram matrix."""
-    axes = torch.linalg.eigh((tall.T @ tall).double()).eigenvectors.flip(1)[:, :rank].float()
-    return torch.linalg.qr(tall @ axes).Q.contiguous()

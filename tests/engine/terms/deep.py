@@ -12,7 +12,7 @@ TERMS = {
     "dccae": Terms(params=TINY),
     "dgcca": Terms(params=TINY),
     "contrastive-mvc": Terms(params=TINY),
-    "one-net": Terms(params=TINY),
+    "one-net": Terms(params=TINY | {"steps": 24, "learning_rate": 0.015}),
     "deep-nmf": Terms(params={"steps": 4}),
     "wdmf": Terms(params={"steps": 16, "learning_rate": 0.03}),
 }

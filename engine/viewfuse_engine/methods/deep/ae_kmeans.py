@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 class Params(CodeParams):
     clustering: float = Field(
-        0.3,
+        0.1,
         ge=0,
         le=1000,
         description="The weight of the codes' squared distance to their centres. With 0 it is k-means on the "
@@ -45,7 +45,9 @@ def fit(problem: Problem, params: Params) -> Fit:
 
     if params.clustering:
         check = solvers.trainer.Check("labels changed", recluster)
-        trainer.train("training", [nets.encoders, nets.decoders], loss, params.steps, check)
+        trainer.train(
+            "training", [nets.encoders, nets.decoders], loss, params.steps, check, pace=on_codes.PACE
+        )
     return nets.training.labelled(
         nets.standardised(), {"dimensions": nets.width}, (restarts, partition.centres)
     )
@@ -55,7 +57,7 @@ METHOD = Method(
     id="ae-kmeans",
     family="deep",
     summary="An auto-encoder for each view, trained in turn with k-means on their joined codes. The paper has one "
-    "view; here the views share one assignment, the inputs get noise, and the codes are standardised.",
+    "view; here the views share one assignment, pre-training adds noise, and the codes are standardised.",
     reference="Song, Liu, Huang, Wang and Tan, Auto-encoder based data clustering, CIARP 2013",
     params=Params,
     capabilities=on_networks.capabilities(),

@@ -57,5 +57,5 @@ METHOD = Method(
     capabilities=on_networks.capabilities(min_views=2, missing_views=True),
     recipe="embedded",
     fit=fit,
-    memory=on_networks.memory,
+    memory=on_networks.memory_with_contrast,
 )

@@ -51,7 +51,7 @@ def fit(problem: Problem, params: Params) -> Fit:
 
     def loss(rows: "Tensor") -> dict[str, "Tensor"]:
         x, present = trainer.batch(rows)
-        codes, target = (nets.encoders(training.noisy(x, params.noise)) - origin) * factor, targets[rows]
+        codes, target = (nets.encoders(x) - origin) * factor, targets[rows]
         log_soft = soft_labels(scale * on_codes.joined(codes), centres).log()
         terms = {"divergence": (target.xlogy(target) - target * log_soft).sum(1).mean()}
         if params.reconstruction:
@@ -65,7 +65,14 @@ def fit(problem: Problem, params: Params) -> Fit:
         return (soft.argmax(1) != before.argmax(1)).float().mean().item()
 
     model = [nets.encoders, centres, nets.decoders if params.reconstruction else None]
-    trainer.train("training", model, loss, params.steps, solvers.trainer.Check("labels changed", retarget))
+    trainer.train(
+        "training",
+        model,
+        loss,
+        params.steps,
+        solvers.trainer.Check("labels changed", retarget),
+        pace=on_codes.PACE,
+    )
     return training.labelled(
         encoder(), {"dimensions": nets.width}, (restarts, solvers.devices.fetch(centres))
     )

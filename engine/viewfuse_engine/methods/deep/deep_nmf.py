@@ -10,7 +10,6 @@ from viewfuse_engine.errors import InputError
 from viewfuse_engine.methods import on_devices, on_networks
 from viewfuse_engine.methods.declaration import Fit, Method, Problem
 from viewfuse_engine.methods.on_networks import (
-    Dimensions,
     Dropout,
     LearningRate,
     Steps,
@@ -20,7 +19,7 @@ from viewfuse_engine.methods.on_networks import (
 )
 from viewfuse_engine.monitor import Monitor
 from viewfuse_engine.placement.forward_pass import Inlet
-from viewfuse_engine.placement.networks import TINY, UnfoldedNmf, kl_step
+from viewfuse_engine.placement.networks import TINY, PredictedProfile, UnfoldedNmf, kl_step
 from viewfuse_engine.prepare.prepared import Prepared
 
 if TYPE_CHECKING:
@@ -32,9 +31,9 @@ START_ROWS = 4096
 
 class Params(TrainingParams):
     steps: Steps = 100
-    learning_rate: LearningRate = 0.02
+    learning_rate: LearningRate = 0.05
     weight_decay: WeightDecay = 0.0
-    dimensions: Dimensions = None
+    dimensions: int | None = Field(None, ge=2, le=2048, description="The number of bases; k by default.")
     layers: int = Field(10, ge=1, le=100, description="Steps of NMF that make up the network.")
     trained_layers: int = Field(2, ge=0, le=100, description="The last layers, which get bases of their own.")
     start_sweeps: int = Field(10, ge=0, le=10_000, description="Of the plain NMF that gives the first bases.")
@@ -63,7 +62,23 @@ def fit(problem: Problem, params: Params) -> Fit:
         return {"divergence": solvers.losses.mean_over_present(divergence, present).mean()}
 
     trainer.train("training", logits, loss, params.steps)
-    return training.labelled(network(), {"dimensions": tied.shape[1]})
+    return training.labelled(
+        _profile(training, network(), logits[-1].softmax(-1)), {"dimensions": tied.shape[1]}
+    )
+
+
+def _profile(training: Training, network: UnfoldedNmf, output: "Tensor") -> PredictedProfile:
+    """Its axes give the chi-squared distance between predictions, in which every view has the same spread."""
+    trainer = training.trainer
+    shares, bases = solvers.devices.fetch([trainer.apply(network.shares)[0], output])
+    origin = on_devices.finite(shares).mean(axis=0)
+    profiles = bases / np.sqrt(origin @ bases + TINY)[:, None]
+    covariance = (shares - origin).T @ (shares - origin) / len(shares)
+    spreads = np.abs((covariance @ profiles * profiles).sum(axis=(1, 2), keepdims=True))
+    scales, axes = solvers.eigen.right_singular(
+        np.hstack(list(profiles / np.sqrt(spreads + TINY))).T, len(origin)
+    )
+    return PredictedProfile(network, trainer.put(origin), trainer.put(axes * scales))
 
 
 def _unit_mass(view: Prepared, monitor: Monitor) -> Inlet:
@@ -97,11 +112,11 @@ METHOD = Method(
     family="deep",
     summary="Unfolds the steps of a KL-divergence NMF into layers, and trains the last ones. The paper separates "
     "speech with supervision; here the layers learn to predict views that are hidden from them, and k-means runs "
-    "on the coefficients.",
+    "on the predictions.",
     reference="Le Roux, Hershey and Weninger, Deep NMF for speech separation, ICASSP 2015",
     params=Params,
     capabilities=on_networks.capabilities("KL divergence", kinds=("features",), missing_views=True),
     recipe="non-negative",
     fit=fit,
-    memory=on_networks.memory,
+    memory=on_networks.memory_unreduced,
 )

@@ -29,6 +29,8 @@ ADAPTER_WIDTH = 64
 KEY_WIDTH = 32
 # A step sets two groups of a sample's views against each other, and this many views are in them together.
 DRAWN = 4
+# The weight of the attention's squared logits. Without it, chance decides among views that are equally good.
+EVENNESS = 0.1
 MEANING = (
     "The mean attention that the network gives each view. It shows what the network reads, not what matters."
 )
@@ -69,12 +71,14 @@ def fit(problem: Problem, params: Params) -> Fit:
         views = (has + trainer.uniform(*has.shape)).topk(len(groups), dim=0).indices
         x, present, keys = trainer.x[views, rows], trainer.present[views, rows], net.keys[views, 0]
         noisy = x + params.noise * training.spreads[views, 0] * trainer.normal(*x.shape)
-        codes, filled = net.fuse(net.reader(noisy, keys), members * present), present[:2]
+        readings = net.reader(noisy, keys)
+        codes, filled = net.fuse(readings, members * present), present[:2]
         # Each group rebuilds the other's views. A sample with one view rebuilds that.
         sources = codes[0].lerp(codes[1 - groups], filled[1])
         terms = solvers.losses.contrast(heads[0](codes), heads[1](codes), filled, 1, params.temperature)
         error = reconstruction_error(decoder(sources, keys), x, present)
-        return terms | {"reconstruction": params.reconstruction * error}
+        bias = solvers.losses.mean_over_present((readings @ net.score).square(), present).mean()
+        return terms | {"attention": EVENNESS * bias, "reconstruction": params.reconstruction * error}
 
     model = [net, decoder, heads]
     trainer.train("training", model, loss, params.steps)
@@ -104,5 +108,5 @@ METHOD = Method(
     capabilities=on_networks.capabilities(min_views=2, missing_views=True),
     recipe="embedded",
     fit=fit,
-    memory=on_networks.memory,
+    memory=on_networks.memory_with_contrast,
 )

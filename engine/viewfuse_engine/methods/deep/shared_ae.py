@@ -9,6 +9,7 @@ from viewfuse_engine.methods.on_networks import (
     Dropout,
     NetworkParams,
     SomeHidden,
+    Steps,
     Training,
     reconstruction_error,
 )
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 
 class Params(NetworkParams):
+    steps: Steps = 300
     hidden: SomeHidden = [128, 64]  # noqa: RUF012
     dropout: Dropout = 1 / 3
 

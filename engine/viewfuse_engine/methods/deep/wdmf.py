@@ -10,7 +10,14 @@ from viewfuse_engine import solvers
 from viewfuse_engine.methods import on_devices, on_embeddings, on_networks
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Shape, Table, Weights
 from viewfuse_engine.methods.on_centres import feature_weights_table
-from viewfuse_engine.methods.on_networks import VARIANCE, Dimensions, Smoothness, Training, TrainingParams
+from viewfuse_engine.methods.on_networks import (
+    VARIANCE,
+    Dimensions,
+    Smoothness,
+    Steps,
+    Training,
+    TrainingParams,
+)
 from viewfuse_engine.placement.embedded_centre import Linear
 
 if TYPE_CHECKING:
@@ -24,6 +31,7 @@ MEANING = "How much each view's features move the codes. The tags are what is pr
 
 
 class Params(TrainingParams):
+    steps: Steps = 300
     tags: str | None = Field(
         None, description="The view of noisy tags; by default the one with most columns."
     )
@@ -112,6 +120,6 @@ METHOD = Method(
     capabilities=on_networks.capabilities(min_views=2),
     recipe="unit-variance",
     fit=fit,
-    memory=on_networks.memory,
+    memory=on_networks.memory_unreduced,
     check=check,
 )

@@ -133,6 +133,10 @@ def check(shape: Shape, params: Params) -> None:
                 )
 
 
+def memory(shape: Shape, params: Params) -> int:
+    return on_devices.sample_bytes(shape, params, not params.tensors) + on_embeddings.memory(shape, params)
+
+
 METHOD = Method(
     id="bayesian-mtf",
     family="tensor",
@@ -146,6 +150,6 @@ METHOD = Method(
     ),
     recipe=lambda params: "none" if params.tensors else "embedded",
     fit=fit,
-    memory=lambda shape, params: on_devices.sample_bytes(shape, params) + on_embeddings.memory(shape, params),
+    memory=memory,
     check=check,
 )

@@ -18,7 +18,7 @@ METHOD = Method(
     "k-means runs on the samples' factor, and the output `loadings` shows which views have each component.",
     reference="Carroll and Chang, Psychometrika 1970; Harshman, UCLA Working Papers in Phonetics 1970",
     params=SliceParams,
-    capabilities=on_slices.capabilities("unexplained share"),
+    capabilities=on_slices.capabilities("explained share"),
     recipe=on_slices.recipe,
     fit=fit,
     memory=on_slices.memory,

@@ -8,10 +8,9 @@ from pydantic import Field
 from viewfuse_engine import solvers
 from viewfuse_engine.arrays import Floats
 from viewfuse_engine.methods import on_embeddings
-from viewfuse_engine.methods.declaration import CurveKind, Fit, Method, Problem
-from viewfuse_engine.methods.on_devices import DEVICES
+from viewfuse_engine.methods.declaration import CurveKind, Fit, Method, Problem, Shape
+from viewfuse_engine.methods.on_devices import DEVICES, SampleParams, sample
 from viewfuse_engine.methods.parts import SweepLimit, Tolerance, sweeps
-from viewfuse_engine.methods.restarts import RestartParams
 from viewfuse_engine.placement.embedded_centre import Linear
 
 MAX_COMPONENTS = 300
@@ -19,7 +18,7 @@ MAX_COMPONENTS = 300
 STEADY_VIEWS = 4
 
 
-class Params(RestartParams):
+class Params(SampleParams):
     ridge: float = Field(
         1.0, ge=0, le=1000, description="Added to each view's covariance, times its mean variance."
     )
@@ -32,10 +31,11 @@ class Params(RestartParams):
 
 
 def fit(problem: Problem, params: Params) -> Fit:
-    monitor, rank = problem.monitor, min(params.rank or problem.k, problem.n)
+    sampled, n = sample(problem, params)
+    monitor, rank = problem.monitor, min(params.rank or problem.k, n)
     if len(problem.views) > STEADY_VIEWS:
         monitor.warn(f"With over {STEADY_VIEWS} views a few samples rule tcca's products. Compare with cca.")
-    views = [solvers.whitening.whiten(view.data, MAX_COMPONENTS, params.ridge) for view in problem.views]
+    views = [solvers.whitening.whiten(view.data, MAX_COMPONENTS, params.ridge) for view in sampled]
     scores, rng = [view.scores for view in views], np.random.default_rng(problem.seed)
     tensor, runs = solvers.tensors.Moments(scores, problem.device), []
     starts: list[list[Floats]] = [
@@ -44,7 +44,7 @@ def fit(problem: Problem, params: Params) -> Fit:
     for start in [_cluster_means(scores, rank, problem), *starts]:
         curve, model = monitor.restart(), solvers.cp.Decomposition(tensor, start, problem.device)
         for _ in sweeps(monitor, params.max_iter, params.tol):
-            monitor.step(-2 * model.sweep())
+            monitor.step(model.sweep())
         runs.append((model, curve))
     model, monitor.curve = max(runs, key=lambda run: run[1].values[-1])
     # Each view's image has columns of its own, so their sum is the images side by side.
@@ -52,7 +52,7 @@ def fit(problem: Problem, params: Params) -> Fit:
     maps = [
         Linear(view.axes @ h @ place) for view, h, place in zip(views, model.factors, places, strict=True)
     ]
-    found = on_embeddings.labelled(problem, params, maps, {"rank": rank})
+    found = on_embeddings.labelled(problem, params, maps, {"rank": rank, "sample_size": n})
     return replace(found, outputs=found.outputs | {"components": {"strength": np.abs(model.loadings[0])}})
 
 
@@ -62,6 +62,13 @@ def _cluster_means(scores: list[Floats], count: int, problem: Problem) -> list[F
     shared = joined @ solvers.eigen.right_singular(joined, max(count - 1, 1))[1].astype(np.float32)
     labels = solvers.lloyd.kmeans(shared, count, problem.seed, monitor=problem.monitor).labels
     return [solvers.lloyd.means(z, labels, np.zeros((count, z.shape[1]), np.float32)).T for z in scores]
+
+
+def memory(shape: Shape, params: Params) -> int:
+    """Each view's image is as wide as the whole embedding."""
+    return (
+        on_embeddings.memory(shape, params) + 8 * shape.n * (params.rank or shape.k) * len(shape.views) ** 2
+    )
 
 
 METHOD = Method(
@@ -80,5 +87,5 @@ METHOD = Method(
     ),
     recipe="embedded",
     fit=fit,
-    memory=on_embeddings.memory,
+    memory=memory,
 )

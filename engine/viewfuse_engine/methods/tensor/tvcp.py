@@ -69,7 +69,7 @@ METHOD = Method(
     "factors have unit length, without which the published penalty has no effect.",
     reference="Chen et al., as given by equation 20 of the survey New approaches in multi-view clustering",
     params=Params,
-    capabilities=on_slices.capabilities("unexplained share plus penalty", min_views=2),
+    capabilities=on_slices.capabilities("explained share less penalty", min_views=2),
     recipe=on_slices.recipe,
     fit=fit,
     memory=on_slices.memory,
