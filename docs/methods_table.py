@@ -23,6 +23,8 @@ def takes(can: Capabilities) -> str:
     flags = {
         "missing views": can.missing_views,
         "`view_weights`": can.view_weights,
+        "unmapped views and `links`": "links" in can.relations,
+        "`main_graph`": "main_graph" in can.relations,
         "CUDA": "cuda" in can.devices,
     }
     flags |= {"chooses k": can.n_clusters == "chooses", "takes no k": can.n_clusters == "finds"}
@@ -33,6 +35,7 @@ def gives(can: Capabilities) -> str:
     curve = "monotone curve" if can.curve and can.curve.monotone else "curve"
     flags = {
         "predict": can.predict,
+        "labels by view": can.view_labels,
         "confidence": can.confidence,
         "embedding": can.embedding,
         curve: can.curve,
