@@ -36,7 +36,7 @@ class Monitor:
 
     def step(self, value: float, **series: float) -> None:
         """Record one iteration."""
-        self.curve.values.append(float(value))
+        self.curve.values.append(float(value) + 0.0)  # never -0.0
         for name, point in series.items():
             self.curve.series.setdefault(name, []).append(float(point))
         self._listener(self)

@@ -15,7 +15,7 @@ PATIENCE_LEASES = 4
 
 START_GPU = "Start one with `viewfuse worker --device cuda`, or leave `device` out."
 START_TORCH = (
-    "Install it with `pip install 'viewfuse[torch]'` and start `viewfuse worker`, or use the method auto."
+    "Install it with `pip install '.[torch]'` in a clone and start `viewfuse worker`, or use the method auto."
 )
 
 

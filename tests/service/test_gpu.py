@@ -98,7 +98,7 @@ def started(api, dataset, **spec):
 
 
 def test_refusals_say_how_to_start_a_worker(torchless):
-    assert "viewfuse[torch]" in refusal(torchless, "torch_unavailable", **QUICK)
+    assert "[torch]" in refusal(torchless, "torch_unavailable", **QUICK)
     assert "viewfuse worker --device cuda" in refusal(torchless, "device_unavailable", **QUICK, device="cuda")
     assert "CPU only" in refusal(torchless, "device_unavailable", device="cuda")
 

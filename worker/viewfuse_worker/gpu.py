@@ -14,7 +14,7 @@ OUT_OF_MEMORY = (
 def count() -> int:
     """Raises `InputError` with the reason if there is none."""
     if not find_spec("torch"):
-        raise _unusable("torch is not installed. Install it with `pip install 'viewfuse[torch]'`")
+        raise _unusable("torch is not installed. Install it with `pip install '.[torch]'` in a clone")
     import torch
 
     if not torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]

@@ -1,5 +1,7 @@
 """`viewfuse cluster`: files in, labels out."""
 
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,7 +52,7 @@ def _private_service() -> Iterator["Client"]:
     import secrets
     import tempfile
 
-    from viewfuse_service.launch import children, stack
+    from viewfuse_service.launch import children, health, stack
 
     children.exit_on_signals(status=130)
     with tempfile.TemporaryDirectory(prefix="viewfuse-") as folder:
@@ -59,5 +61,12 @@ def _private_service() -> Iterator["Client"]:
         settings = load_settings(**own, log_level="ERROR").model_copy(
             update={"redis_url": None, "bucket_url": None}
         )
-        with stack.whole(settings) as (url, _), shared.connected(url, key) as client:
+        with stack.whole(settings) as (url, parts), shared.connected(url, key) as client:
+            if sys.stderr.isatty():
+                typer.echo("Starting Viewfuse. The first run also compiles its kernels.", err=True)
+            while not health.answers(f"{url}/readyz"):
+                for part in parts:
+                    if part.process.poll() is not None:
+                        raise SystemExit(f"Error: the {part.name} did not start.")
+                time.sleep(0.1)
             yield client

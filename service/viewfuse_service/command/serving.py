@@ -83,9 +83,8 @@ def health(part: Part) -> None:
     from viewfuse_service.launch import health
 
     settings = load_settings()
-    if not (
-        health.api_answers(settings) if part == Part.api else health.worker_is_warm(_with_redis(settings))
-    ):
+    probe = f"http://localhost:{settings.port}/healthz"
+    if not (health.answers(probe) if part == Part.api else health.worker_is_warm(_with_redis(settings))):
         raise SystemExit(f"The {part} does not answer.")
 
 

@@ -10,9 +10,9 @@ from viewfuse_store import presence, records
 from viewfuse_store.settings import Settings
 
 
-def api_answers(settings: Settings) -> bool:
+def answers(url: str) -> bool:
     try:
-        return httpx.get(f"http://localhost:{settings.port}/healthz", trust_env=False).is_success
+        return httpx.get(url, trust_env=False).is_success
     except httpx.TransportError:
         return False
 
