@@ -21,12 +21,13 @@ class Decomposition:
     """
 
     def __init__(self, tensor: Contracts, start: Sequence[Floats], device: str) -> None:
-        self._tensor, self._device = tensor, device
+        self._tensor, self._device, self._work = tensor, device, 2 * tensor.size * start[0].shape[1]
         self._factors = [devices.put(_unit_columns(factor), device) for factor in start]
-        self._grams = [_gram(factor) for factor in self._factors]
-        product = tensor.contract(0, self._factors)
-        self.loadings = np.zeros((len(product), product.shape[-1]))
-        self._load(product, 0, 0.0)
+        with devices.threads_for(self._work):
+            self._grams = [_gram(factor) for factor in self._factors]
+            product = tensor.contract(0, self._factors)
+            self.loadings = np.zeros((len(product), product.shape[-1]))
+            self._load(product, 0, 0.0)
 
     @property
     def factors(self) -> list[Floats]:
@@ -41,13 +42,14 @@ class Decomposition:
     def sweep(self, penalty: float = 0.0) -> float:
         """Gives the tensor's squared norm less twice the objective: what is explained, less the penalty."""
         loadings = devices.put(self.loadings, self._device)
-        for mode, factor in enumerate(self._factors):
-            product = self._tensor.contract(mode, self._factors)
-            others = [gram for other, gram in enumerate(self._grams) if other != mode]
-            gram = torch.stack([_gram(loadings), *others]).prod(0).float()
-            self._factors[mode] = _best_columns(factor, (product * loadings[:, None]).sum(0), gram)
-            self._grams[mode] = _gram(self._factors[mode])
-        return self._load(product, mode, penalty)
+        with devices.threads_for(self._work):
+            for mode, factor in enumerate(self._factors):
+                product = self._tensor.contract(mode, self._factors)
+                others = [gram for other, gram in enumerate(self._grams) if other != mode]
+                gram = torch.stack([_gram(loadings), *others]).prod(0).float()
+                self._factors[mode] = _best_columns(factor, (product * loadings[:, None]).sum(0), gram)
+                self._grams[mode] = _gram(self._factors[mode])
+            return self._load(product, mode, penalty)
 
     def _load(self, product: Tensor, mode: int, penalty: float) -> float:
         lengths = self._grams[mode].diagonal()

@@ -1,8 +1,9 @@
-"""Moves arrays, and dataclasses and lists of them, between the host and a torch device."""
+"""Moves arrays, and dataclasses and lists of them, between the host and a torch device, and sizes its threads."""
 
 import dataclasses
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,21 @@ import torch
 from torch import Tensor
 
 from viewfuse_engine.arrays import Matrix
+
+# A step of fewer multiplications is many short operations. Threads gain little there, and where the cores are
+# shared they wait for each other at every one, which can take twenty times as long.
+WORTH_THREADS = 2e8
+
+
+@contextmanager
+def threads_for(multiplications: float) -> Iterator[None]:
+    """Never tick the monitor inside: that is when the worker changes the number of threads."""
+    allowed = torch.get_num_threads()
+    torch.set_num_threads(allowed if multiplications > WORTH_THREADS else 1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(allowed)
 
 
 def put(array: Matrix, device: str | torch.device) -> Tensor:

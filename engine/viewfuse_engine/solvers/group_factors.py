@@ -66,10 +66,14 @@ class Chain:
 
     def sweep(self, switching: bool) -> Tensor:
         """Gives the log-likelihood. Unless `switching`, every component stays on."""
-        self._draw_loadings(switching)
-        self._draw_scores()
-        if self._slices:
-            self._draw_third_mode()
+        with devices.threads_for(2 * self._x.numel() * self._z.shape[1]):
+            self._draw_loadings(switching)
+            self._draw_scores()
+            if self._slices:
+                self._draw_third_mode()
+            return self._draw_precisions()
+
+    def _draw_precisions(self) -> Tensor:
         on = self.on[self._group]
         unused, used = next(self._alpha_gammas)
         self._alpha = torch.where(on > 0, used, unused) / (VAGUE + self._w.square() / 2) + LEAST_PRECISION

@@ -12,6 +12,9 @@ from viewfuse_engine.solvers import devices
 
 
 class Contracts(Protocol):
+    # The values that it stores.
+    size: int
+
     def contract(self, mode: int, factors: Sequence[Tensor]) -> Tensor:
         """Slices x the size of `mode` x components: each slice times the other modes' factors, column by column."""
 
@@ -20,6 +23,7 @@ class Slices:
     """A matrix for each view, dense or sparse, all of one shape."""
 
     def __init__(self, matrices: Sequence[Matrix], symmetric: bool, device: str) -> None:
+        self.size = sum(matrix.size for matrix in matrices)
         self._matrices = [devices.put(matrix, device) for matrix in matrices]
         self._transposes = self._matrices
         if not symmetric:
@@ -41,6 +45,7 @@ class Moments:
     """One slice with a mode for each view: the mean over samples of the outer product of their rows."""
 
     def __init__(self, views: Sequence[Matrix], device: str) -> None:
+        self.size = sum(view.size for view in views)
         self._views = [devices.put(view, device) for view in views]
         # By view: the factor that it last met, and its scores on that.
         self._scores: dict[int, tuple[Tensor, Tensor]] = {}

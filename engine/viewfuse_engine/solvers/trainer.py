@@ -90,7 +90,8 @@ class Trainer:
         x, present = data or (self.x, self.present)
         values = PIECE_VALUES if self.device == "cpu" else 64 * PIECE_VALUES
         pieces = threads.slices(x.shape[1], values // x[:, 0].numel() + 64)
-        return torch.cat([function(x[:, rows], present[:, rows]) for rows in pieces], dim=1)
+        with devices.threads_for(x.numel()):
+            return torch.cat([function(x[:, rows], present[:, rows]) for rows in pieces], dim=1)
 
     def train(
         self,
@@ -109,22 +110,24 @@ class Trainer:
         schedule, monitor, tensors = self._schedule, self._monitor, devices.trainable(model)
         optimiser = _Adam(tensors, schedule.weight_decay)
         batches = self._batches(torch.arange(self.n, device=self.device) if rows is None else rows)
+        work = min(schedule.batch_size, self.n) * sum(tensor.numel() for tensor in tensors)
         record, waited, best = math.inf, 0, None
         monitor.curve.converged = False
         for span in threads.slices(steps, min(ROUND, -(-steps // 2))):
             values = []
             for step in range(span.start, span.stop):
                 monitor.tick(stage, step / steps)
-                terms = loss(next(batches))
-                stacked = torch.stack(list(terms.values()))
-                optimiser.step(
-                    stacked.sum(), pace * schedule.learning_rate * min(1, (1 - step / steps) / COOLING)
-                )
+                with devices.threads_for(work):
+                    terms = loss(next(batches))
+                    stacked = torch.stack(list(terms.values()))
+                    optimiser.step(
+                        stacked.sum(), pace * schedule.learning_rate * min(1, (1 - step / steps) / COOLING)
+                    )
                 values.append(stacked.detach())
             series = dict(zip(terms, torch.stack(values).mean(0).tolist(), strict=True))
             watched = total = sum(series.values())
             if check:
-                with torch.no_grad():
+                with torch.no_grad(), devices.threads_for(work):
                     watched = series[check.name] = check.measure()
             self._report(total, series)
             waited += 1

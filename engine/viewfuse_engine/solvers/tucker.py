@@ -19,7 +19,9 @@ class Decomposition:
 
     def __init__(self, affinities: Sequence[Matrix], rank: int, device: str, monitor: Monitor) -> None:
         self._slices, self._device = Slices(affinities, True, device), device
-        self._move_to(devices.put(_truncated_hosvd(affinities, rank, monitor), device))
+        self._work, start = 2 * self._slices.size * rank, _truncated_hosvd(affinities, rank, monitor)
+        with devices.threads_for(self._work):
+            self._move_to(devices.put(start, device))
 
     @property
     def vectors(self) -> Floats:
@@ -27,8 +29,9 @@ class Decomposition:
 
     def equal_step(self) -> float:
         """Orthogonal iteration on the sum of the cores' squared norms, which it gives."""
-        gradient = (self._images @ (self._vectors.T @ self._images)).sum(0)
-        self._move_to(torch.linalg.qr(gradient).Q.contiguous())
+        with devices.threads_for(self._work):
+            gradient = (self._images @ (self._vectors.T @ self._images)).sum(0)
+            self._move_to(torch.linalg.qr(gradient).Q.contiguous())
         return float(np.square(self._cores).sum())
 
     def weights(self) -> tuple[Floats, float]:
@@ -38,12 +41,13 @@ class Decomposition:
 
     def weighted_step(self, weights: Floats) -> None:
         """To the best subspace, for the weighted sum of the slices, among the vectors and their images."""
-        mix = devices.put(weights, self._device)[:, None, None]
-        basis = torch.linalg.qr(torch.cat([self._vectors, (mix * self._images).sum(0)], 1)).Q
-        images = self._images_of(basis)
-        small = (basis.T @ (mix * images).sum(0)).double()
-        rotation = torch.linalg.eigh(small).eigenvectors.flip(1)[:, : self._vectors.shape[1]].float()
-        self._move_to(basis @ rotation, images @ rotation)
+        with devices.threads_for(self._work):
+            mix = devices.put(weights, self._device)[:, None, None]
+            basis = torch.linalg.qr(torch.cat([self._vectors, (mix * self._images).sum(0)], 1)).Q
+            images = self._images_of(basis)
+            small = (basis.T @ (mix * images).sum(0)).double()
+            rotation = torch.linalg.eigh(small).eigenvectors.flip(1)[:, : self._vectors.shape[1]].float()
+            self._move_to(basis @ rotation, images @ rotation)
 
     def _images_of(self, vectors: Tensor) -> Tensor:
         return self._slices.times(vectors).add_(vectors).mul_(0.5)

@@ -54,6 +54,23 @@ def test_the_host_waits_once_a_round_and_not_once_a_step(method):
     assert 0 < counts[0] == counts[1]
 
 
+def test_short_steps_take_one_thread_and_give_the_rest_back():
+    class Counts(TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            if function.__name__ == "log_softmax":
+                seen.add(torch.get_num_threads())
+            return function(*args, **kwargs or {})
+
+    seen, before = set(), torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        with Counts():
+            fit(planted()[0], "contrastive-mvc", params=tiny("contrastive-mvc"))
+        assert (seen, torch.get_num_threads()) == ({1}, 2)
+    finally:
+        torch.set_num_threads(before)
+
+
 @pytest.mark.gpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="It needs a CUDA device.")
 @pytest.mark.parametrize(("method", "params"), CASES)

@@ -101,9 +101,10 @@ def _plain_bases(training: Training, params: Params, rank: int) -> "Tensor":
     bases = w.T @ x + TINY
     for _ in range(params.start_sweeps):
         problem.monitor.tick("factorizing")
-        bases = bases / bases.sum(-1, keepdim=True)
-        w = kl_step(w, x, present, bases, params.sparsity) + TINY
-        bases = bases * (w.T @ (x / (w @ bases + TINY))) + TINY
+        with solvers.devices.threads_for(x.numel() * rank):
+            bases = bases / bases.sum(-1, keepdim=True)
+            w = kl_step(w, x, present, bases, params.sparsity) + TINY
+            bases = bases * (w.T @ (x / (w @ bases + TINY))) + TINY
     return bases / bases.sum(-1, keepdim=True)
 
 
