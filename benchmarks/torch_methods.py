@@ -82,14 +82,16 @@ def quality(api: Api, handwritten: Labelled, hdigit: Labelled) -> None:
         )
 
 
-def beside(title: str, ours: tuple[float, float], python: str, method: str, rank: int, **arrays: Any) -> None:
+def beside(
+    title: str, ours: dict[str, tuple[float, float]], python: str, method: str, rank: int, **arrays: Any
+) -> None:
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder) / "data.npz", **arrays)
         command = [python, Path(__file__).with_name("torch_peer.py"), method, path, str(rank)]
         peers = json.loads(subprocess.check_output(command))
     print(f"\n| {title} | score | seconds | times Viewfuse's |\n|---|---|---|---|")
-    for name, (score, seconds) in ({"Viewfuse": ours} | peers).items():
-        print(f"| {name} | {score:.5f} | {seconds:.2f} | {seconds / ours[1]:.1f} |", flush=True)
+    for name, (score, seconds) in (ours | peers).items():
+        print(f"| {name} | {score:.5f} | {seconds:.2f} | {seconds / ours['Viewfuse'][1]:.1f} |", flush=True)
 
 
 def on_graphs(api: Api, data: Labelled, method: str, python: str) -> None:
@@ -105,7 +107,7 @@ def on_graphs(api: Api, data: Labelled, method: str, python: str) -> None:
     last = api.read(f"jobs/{run.job_id}/convergence")["values"][-1]
     explained = last if method == "cp" else last / np.square(tensor).sum(dtype=np.float64)
     title = f"{method}: explained share of {data.name}'s graphs, {tensor.shape}"
-    beside(title, (explained, run.seconds), python, method, data.k, tensor=tensor)
+    beside(title, {"Viewfuse": (explained, run.seconds)}, python, method, data.k, tensor=tensor)
 
 
 def on_features(api: Api, python: str, shape: tuple[int, ...] = (5000, 100, 20), rank: int = 10) -> None:
@@ -118,26 +120,30 @@ def on_features(api: Api, python: str, shape: tuple[int, ...] = (5000, 100, 20),
     run = job(api, data, "cp", tensor="features")
     explained = api.read(f"jobs/{run.job_id}/convergence")["values"][-1]
     title = f"cp: explained share of a dense planted tensor, {shape}"
-    beside(title, (explained, run.seconds), python, "cp", rank, tensor=tensor)
+    beside(title, {"Viewfuse": (explained, run.seconds)}, python, "cp", rank, tensor=tensor)
 
 
-def correlation(api: Api, data: Labelled, python: str) -> None:
+def correlation(api: Api, data: Labelled, python: str, short: int) -> None:
     """The API does not serve each view's outputs, so the score comes from the same fit made here."""
     cut = len(data.labels) * 4 // 5
     parts = [replace(data, views=[x[rows] for x in data.views]) for rows in (slice(cut), slice(cut, None))]
-    seconds = job(api, parts[0], "dcca").seconds
-    model = support.fit(engine_views(parts[0]), "dcca", data.k).model
-    outputs = []
-    for part in parts:
-        views = [Prepared(view, model.transforms[view.name]) for view in engine_views(part)]
-        outputs.append(list(model.rule.encoder.layers(model.rule.intake.stack(views, len(part.views[0]))[0])))
+    ours = {}
+    # The shorter run shows how soon the peers' score is passed.
+    for name, params in {"Viewfuse": {}, f"Viewfuse, {short} steps": {"steps": short}}.items():
+        model, outputs = support.fit(engine_views(parts[0]), "dcca", data.k, params=params).model, []
+        for part in parts:
+            views = [Prepared(view, model.transforms[view.name]) for view in engine_views(part)]
+            outputs.append(
+                list(model.rule.encoder.layers(model.rule.intake.stack(views, len(part.views[0]))[0]))
+            )
+        ours[name] = total_correlation(*outputs), job(api, parts[0], "dcca", **params).seconds
     arrays = {
         f"{name}{v}": x
         for name, part in zip(("train", "test"), parts, strict=True)
         for v, x in enumerate(part.views)
     }
     title = f"dcca: total correlation of {data.k - 1} on an unseen fifth of {data.name}"
-    beside(title, (total_correlation(*outputs), seconds), python, "dcca", data.k - 1, **arrays)
+    beside(title, ours, python, "dcca", data.k - 1, **arrays)
 
 
 def devices(sizes: list[int]) -> None:
@@ -191,8 +197,8 @@ def main() -> None:
             if "cp" in parts:
                 on_features(api, given.peers)
             if "dcca" in parts:
-                for data in (subset(handwritten, VIEWS_OF_HANDWRITTEN["dcca"]), hdigit):
-                    correlation(api, data, given.peers)
+                correlation(api, subset(handwritten, VIEWS_OF_HANDWRITTEN["dcca"]), given.peers, short=50)
+                correlation(api, hdigit, given.peers, short=160)
     if "devices" in parts:
         devices(given.sizes)
 
