@@ -15,6 +15,7 @@ from viewfuse_engine.methods.declaration import Fit, Problem
 from viewfuse_engine.model import Model, renumber, samples_with_a_view
 from viewfuse_engine.monitor import Monitor
 from viewfuse_engine.prepare.recipes import prepare
+from viewfuse_engine.solvers.threads import one_blas_thread
 from viewfuse_engine.spec import Plan
 
 
@@ -71,14 +72,17 @@ def run(
         chooser = replace(
             plan, method=auto, params=auto.params(), spec=plan.spec.model_copy(update={"prepare": {}})
         )
-        choice = auto.fit(problem_for(chooser, monitor.nested()), chooser.params)
+        with one_blas_thread():
+            choice = auto.fit(problem_for(chooser, monitor.nested()), chooser.params)
         k = max(k_range[0], len(np.unique(choice.labels)))
         k_range = range(k, k + 1)
 
     problem = replace(problem_for(plan, monitor), relations=relations)
     prepared = time.perf_counter()
     monitor.tick("fitting")
-    fit = constant_views.fit_without(plan.method, problem, plan.params)
+    # A fit is made of small products, and shares out its larger pieces itself.
+    with one_blas_thread():
+        fit = constant_views.fit_without(plan.method, problem, plan.params)
     _require_finite(fit, plan.method.id)
     if choice is not None:
         fit = replace(fit, outputs=fit.outputs | {"k_scores": choice.outputs["k_scores"]})

@@ -30,7 +30,8 @@ class Threads:
         if wanted == self._applied:
             return
         self._applied = wanted
-        self._pools.limit(limits=count)
+        # BLAS's threads spin between products, which is ten times slower whenever the cores are busy.
+        self._pools.limit(limits={"blas": 1, "openmp": count})
         pa.set_cpu_count(count)
         for name in ("numba", "torch"):
             if library := sys.modules.get(name):

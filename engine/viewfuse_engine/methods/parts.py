@@ -1,7 +1,6 @@
 """Small pieces of declarations and results that methods of any family use."""
 
-from collections.abc import Callable, Iterator
-from functools import wraps
+from collections.abc import Iterator
 from typing import Annotated
 
 import numpy as np
@@ -9,7 +8,7 @@ from pydantic import Field
 
 from viewfuse_engine import solvers
 from viewfuse_engine.arrays import Floats
-from viewfuse_engine.methods.declaration import Fit, P, Problem, Shape, Table, Weights
+from viewfuse_engine.methods.declaration import Problem, Shape, Table, Weights
 from viewfuse_engine.monitor import Monitor
 
 # A learned share above this means that the other views hardly count.
@@ -35,20 +34,6 @@ Floor = Annotated[
         "cannot take over just by being easy to cluster. 0 is the paper's method.",
     ),
 ]
-
-
-def own_threads(fit: Callable[[Problem, P], Fit]) -> Callable[[Problem, P], Fit]:
-    """For a fit made of small products, which shares out its larger pieces itself.
-
-    BLAS's threads would spin between the products: on a busy machine that is ten times slower.
-    """
-
-    @wraps(fit)
-    def limited(problem: Problem, params: P) -> Fit:
-        with solvers.threads.one_blas_thread():
-            return fit(problem, params)
-
-    return limited
 
 
 def fixed_weights(problem: Problem) -> Weights:

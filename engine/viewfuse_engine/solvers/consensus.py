@@ -18,7 +18,7 @@ SMALL = 0.25
 # Separations: the most that any one cloud cut in two gives, what a normal one gives, and a gain that counts.
 ONE_CLOUD, NORMAL_CLOUD, FURTHER = 3.6, 2.8, 0.4
 # A partition has no say with less than this share of the best modularity.
-LEAST_MODULARITY = 0.7
+LEAST_MODULARITY = 0.8
 
 
 def partition(x: Floats, near: Sparse, wide: Sparse, k: int, seed: int, monitor: Monitor) -> Ints:

@@ -41,11 +41,6 @@ NO_CLUSTERS = (
 
 
 def fit(problem: Problem, _: Params) -> Fit:
-    with solvers.threads.one_blas_thread():
-        return _choose_and_cluster(problem)
-
-
-def _choose_and_cluster(problem: Problem) -> Fit:
     first_k = _first_k(problem.k_range)
     embedded = [view is prepare(view.view, "embedded", first_k) for view in problem.views]
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from viewfuse_engine import solvers
 from viewfuse_engine.methods import on_graphs
 from viewfuse_engine.methods.declaration import Capabilities, Fit, Method, Params, Problem, Shape
-from viewfuse_engine.methods.parts import by_sample, embedded_bytes, fixed_weights, own_threads
+from viewfuse_engine.methods.parts import by_sample, embedded_bytes, fixed_weights
 from viewfuse_engine.placement.nearest_core import NearestCore
 
 # Without a given radius, this share of the samples become core samples.
@@ -32,7 +32,6 @@ class DbscanParams(Params):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: DbscanParams) -> Fit:
     count, monitor = max(2, min(params.min_samples, problem.n // 2)), problem.monitor
     blocks, union = [view.data for view in problem.views], params.combine == "union"

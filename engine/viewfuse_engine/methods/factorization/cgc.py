@@ -11,7 +11,7 @@ from viewfuse_engine.errors import InputError
 from viewfuse_engine.methods import on_factors, on_links
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Shape, Table
 from viewfuse_engine.methods.on_links import NetworkParams, Ties
-from viewfuse_engine.methods.parts import fixed_weights, own_threads
+from viewfuse_engine.methods.parts import fixed_weights
 
 # At this weight the two regularisers pull about equally hard, on planted graphs.
 PAIR_WEIGHT = 3
@@ -28,7 +28,6 @@ class Params(NetworkParams):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     ties = on_links.ties_of(problem)
     if any(links.min() < 0 for links in ties.values()):

@@ -8,7 +8,7 @@ from pydantic import Field
 from viewfuse_engine.methods import on_consensus, on_factors, on_manifolds
 from viewfuse_engine.methods.declaration import Fit, Method, Problem
 from viewfuse_engine.methods.on_manifolds import ManifoldParams
-from viewfuse_engine.methods.parts import by_sample, own_threads
+from viewfuse_engine.methods.parts import by_sample
 from viewfuse_engine.placement.fold_in import ViewLoss
 
 
@@ -18,7 +18,6 @@ class Params(ManifoldParams):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     problem = on_factors.non_negative(problem, params)
     # Among zeros, every other cell would look like an outlier.

@@ -12,7 +12,7 @@ from viewfuse_engine.methods import on_factors, on_links
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Shape
 from viewfuse_engine.methods.on_factors import NonNegativeParams
 from viewfuse_engine.methods.on_links import Ties
-from viewfuse_engine.methods.parts import embedded_bytes, fixed_weights, own_threads
+from viewfuse_engine.methods.parts import embedded_bytes, fixed_weights
 from viewfuse_engine.placement.fold_in import directions
 
 
@@ -25,7 +25,6 @@ class Params(NonNegativeParams):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     problem = on_factors.non_negative(problem, params)
     ties, rank = on_links.ties_of(problem), on_factors.rank_of(problem, params)

@@ -12,7 +12,6 @@ from viewfuse_engine import solvers
 from viewfuse_engine.methods import on_consensus, on_factors
 from viewfuse_engine.methods.declaration import Fit, Method, Problem
 from viewfuse_engine.methods.on_consensus import LOSS, ConsensusParams
-from viewfuse_engine.methods.parts import own_threads
 from viewfuse_engine.placement.fold_in import ViewLoss
 
 
@@ -25,7 +24,6 @@ class Params(ConsensusParams):
     loss: Literal["frobenius", "l1", "l21"] = Field("frobenius", description=f"{LOSS}.")
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     problem = on_factors.non_negative(problem, params)
     losses = [ViewLoss(params.loss)] * len(problem.views)

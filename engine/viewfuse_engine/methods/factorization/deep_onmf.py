@@ -16,7 +16,7 @@ from viewfuse_engine.methods import on_factors, on_graphs, on_layers
 from viewfuse_engine.methods.declaration import Fit, Method, Problem
 from viewfuse_engine.methods.on_factors import NonNegativeParams
 from viewfuse_engine.methods.on_layers import LayerParams
-from viewfuse_engine.methods.parts import fixed_weights, own_threads
+from viewfuse_engine.methods.parts import fixed_weights
 from viewfuse_engine.placement.fold_in import directions
 
 
@@ -30,7 +30,6 @@ class Params(LayerParams, NonNegativeParams):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     problem = on_factors.non_negative(problem, params)
     widths = on_layers.widths(problem, params)

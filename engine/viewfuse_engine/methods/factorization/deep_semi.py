@@ -5,11 +5,10 @@ import numpy as np
 from viewfuse_engine.methods import on_factors, on_layers
 from viewfuse_engine.methods.declaration import Fit, Method, Problem
 from viewfuse_engine.methods.on_layers import LayerParams, Top
-from viewfuse_engine.methods.parts import fixed_weights, own_threads
+from viewfuse_engine.methods.parts import fixed_weights
 from viewfuse_engine.placement.fold_in import SharedBases
 
 
-@own_threads
 def fit(problem: Problem, params: LayerParams) -> Fit:
     w, layers, used = on_layers.pretrained(problem, params)
     top, equal = Top([view.data for view in problem.views], w), np.ones(len(problem.views))

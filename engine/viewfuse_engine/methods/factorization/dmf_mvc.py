@@ -8,7 +8,7 @@ from viewfuse_engine.methods import on_factors, on_layers
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Weights
 from viewfuse_engine.methods.on_consensus import Neighbours, Smoothing
 from viewfuse_engine.methods.on_layers import LayerParams, Top
-from viewfuse_engine.methods.parts import Gamma, own_threads
+from viewfuse_engine.methods.parts import Gamma
 
 MEANING = "Each view's coefficient in the objective. It rewards a view for being easy to rebuild, not for being useful."
 
@@ -26,7 +26,6 @@ class Params(LayerParams):
     n_neighbours: Neighbours = 10
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     graphs, neighbours = on_factors.affinities(problem, params.n_neighbours)
     penalties = [solvers.coupling.Roughness(graph, params.smoothing) for graph in graphs]

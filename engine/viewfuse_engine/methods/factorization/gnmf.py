@@ -4,7 +4,7 @@ from viewfuse_engine import solvers
 from viewfuse_engine.methods import on_consensus, on_factors
 from viewfuse_engine.methods.declaration import Fit, Method, Problem
 from viewfuse_engine.methods.on_consensus import ConsensusParams, Coupling, Loss, Neighbours, Smoothing
-from viewfuse_engine.methods.parts import fixed_weights, own_threads
+from viewfuse_engine.methods.parts import fixed_weights
 from viewfuse_engine.placement.fold_in import ViewLoss
 
 
@@ -15,7 +15,6 @@ class Params(ConsensusParams):
     n_neighbours: Neighbours = 10
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     problem = on_factors.non_negative(problem, params)
     graphs, used = on_factors.affinities(problem, params.n_neighbours)

@@ -4,7 +4,6 @@ from viewfuse_engine.methods import on_consensus, on_factors, on_manifolds
 from viewfuse_engine.methods.declaration import Fit, Method, Problem
 from viewfuse_engine.methods.on_consensus import Loss
 from viewfuse_engine.methods.on_manifolds import ManifoldParams
-from viewfuse_engine.methods.parts import own_threads
 from viewfuse_engine.placement.fold_in import ViewLoss
 
 
@@ -12,7 +11,6 @@ class Params(ManifoldParams):
     loss: Loss = "frobenius"
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     problem = on_factors.non_negative(problem, params)
     return on_manifolds.fitted(problem, params, [ViewLoss(params.loss)] * len(problem.views))[0]

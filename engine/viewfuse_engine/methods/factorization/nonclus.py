@@ -17,7 +17,7 @@ from viewfuse_engine.errors import InputError
 from viewfuse_engine.methods import on_factors, on_links
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Shape, Table
 from viewfuse_engine.methods.on_links import NetworkParams
-from viewfuse_engine.methods.parts import fixed_weights, own_threads
+from viewfuse_engine.methods.parts import fixed_weights
 
 
 class Params(NetworkParams):
@@ -37,7 +37,6 @@ class Params(NetworkParams):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     graphs, counts, used = on_links.networks(problem, params)
     graphs = [_unit(graph) for graph in graphs]

@@ -8,7 +8,7 @@ from viewfuse_engine.arrays import Floats
 from viewfuse_engine.methods import on_factors
 from viewfuse_engine.methods.declaration import Fit, Method, Problem
 from viewfuse_engine.methods.on_factors import NonNegativeParams
-from viewfuse_engine.methods.parts import fixed_weights, own_threads
+from viewfuse_engine.methods.parts import fixed_weights
 from viewfuse_engine.placement.fold_in import SharedBases
 
 
@@ -21,7 +21,6 @@ class Params(NonNegativeParams):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     problem = on_factors.non_negative(problem, params)
     on_factors.require_connected(problem)

@@ -8,7 +8,6 @@ from viewfuse_engine.errors import InputError
 from viewfuse_engine.methods import on_consensus, on_factors
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Shape, Table
 from viewfuse_engine.methods.on_consensus import ConsensusParams, Loss
-from viewfuse_engine.methods.parts import own_threads
 from viewfuse_engine.placement.fold_in import ViewLoss
 
 
@@ -22,7 +21,6 @@ class Params(ConsensusParams):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     problem = on_factors.non_negative(problem, params)
     names = [view.name for view in problem.views]

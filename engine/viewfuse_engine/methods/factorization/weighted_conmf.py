@@ -5,7 +5,6 @@ from pydantic import Field
 from viewfuse_engine.methods import on_consensus, on_factors
 from viewfuse_engine.methods.declaration import Fit, Method, Problem
 from viewfuse_engine.methods.on_consensus import ConsensusParams
-from viewfuse_engine.methods.parts import own_threads
 from viewfuse_engine.placement.fold_in import ViewLoss
 
 
@@ -18,7 +17,6 @@ class Params(ConsensusParams):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     problem = on_factors.non_negative(problem, params)
     on_factors.require_connected(problem)

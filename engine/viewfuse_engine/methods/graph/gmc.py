@@ -9,7 +9,7 @@ from viewfuse_engine import solvers
 from viewfuse_engine.arrays import Floats, Ints, Sparse
 from viewfuse_engine.methods import on_graphs
 from viewfuse_engine.methods.declaration import CurveKind, Fit, Method, Params, Problem, Shape, Weights
-from viewfuse_engine.methods.parts import SweepLimit, own_threads
+from viewfuse_engine.methods.parts import SweepLimit
 from viewfuse_engine.methods.restarts import RestartParams
 
 MEANING = "Each view's coefficient in the fusion. It grows as the view's graph nears the fused one."
@@ -20,7 +20,6 @@ class GmcParams(Params):
     max_iter: SweepLimit = 30
 
 
-@own_threads
 def fit(problem: Problem, params: GmcParams) -> Fit:
     k, monitor, count = problem.k, problem.monitor, on_graphs.neighbour_count(problem, params.n_neighbours)
     lists = [on_graphs.neighbours_of(view, count + 1, problem) for view in problem.views]

@@ -6,7 +6,7 @@ from pydantic import Field
 from viewfuse_engine import solvers
 from viewfuse_engine.methods import on_graphs
 from viewfuse_engine.methods.declaration import CurveKind, Fit, Method, Problem, Shape
-from viewfuse_engine.methods.parts import embedded_bytes, fixed_weights, own_threads
+from viewfuse_engine.methods.parts import embedded_bytes, fixed_weights
 from viewfuse_engine.methods.restarts import RestartParams
 
 
@@ -23,7 +23,6 @@ class Params(RestartParams):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     count, monitor, networks = on_graphs.neighbour_count(problem, params.n_neighbours), problem.monitor, []
     for view in problem.views:

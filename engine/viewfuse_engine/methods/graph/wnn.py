@@ -6,7 +6,7 @@ from pydantic import Field
 from viewfuse_engine import solvers
 from viewfuse_engine.methods import on_graphs
 from viewfuse_engine.methods.declaration import Capabilities, Fit, Method, Params, Problem, Shape, Weights
-from viewfuse_engine.methods.parts import by_sample, embedded_bytes, own_threads
+from viewfuse_engine.methods.parts import by_sample, embedded_bytes
 
 MEANING = (
     "The mean of each view's weight over the samples. The output `sample_weights` has each sample's own."
@@ -41,7 +41,6 @@ class WnnParams(Params):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: WnnParams) -> Fit:
     count, monitor, shared = (
         on_graphs.neighbour_count(problem, params.n_neighbours),

@@ -11,7 +11,7 @@ from viewfuse_engine.errors import InputError
 from viewfuse_engine.methods import on_centres
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Shape
 from viewfuse_engine.methods.on_centres import PatientParams, Run
-from viewfuse_engine.methods.parts import fixed_weights, own_threads
+from viewfuse_engine.methods.parts import fixed_weights
 from viewfuse_engine.placement.mixture import Components, Mixture, posterior
 
 # Added to every Gaussian variance, as a share of its column's.
@@ -31,7 +31,6 @@ class Params(PatientParams):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     blocks, k, counts = [view.data for view in problem.views], problem.k, params.family == "multinomial"
     for view in problem.views:

@@ -10,7 +10,7 @@ from viewfuse_engine.arrays import Floats, Ints, Matrix
 from viewfuse_engine.methods import on_centres
 from viewfuse_engine.methods.declaration import Fit, Method, Problem
 from viewfuse_engine.methods.on_centres import PatientParams, Run
-from viewfuse_engine.methods.parts import fixed_weights, own_threads
+from viewfuse_engine.methods.parts import fixed_weights
 from viewfuse_engine.placement.nearest_centre import NearestCentre
 
 
@@ -18,7 +18,6 @@ class Params(PatientParams):
     spherical: bool = Field(False, description="Compare directions, as the paper does for text.")
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     blocks = [solvers.rows.unit_rows(view.data) if params.spherical else view.data for view in problem.views]
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from viewfuse_engine import solvers
 from viewfuse_engine.methods import on_centres
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Shape
-from viewfuse_engine.methods.parts import embedded_bytes, fixed_weights, own_threads
+from viewfuse_engine.methods.parts import embedded_bytes, fixed_weights
 from viewfuse_engine.methods.restarts import RestartParams, Restarts
 from viewfuse_engine.placement.nearest_centre import NearestCentre
 from viewfuse_engine.placement.rule import place_in_chunks
@@ -23,7 +23,6 @@ class Params(RestartParams):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     views, monitor, sampled = problem.views, problem.monitor, problem.n > params.max_rows
     if sampled:

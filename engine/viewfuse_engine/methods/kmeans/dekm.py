@@ -10,7 +10,7 @@ from viewfuse_engine.arrays import Floats, Ints
 from viewfuse_engine.methods import on_centres
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Weights
 from viewfuse_engine.methods.on_centres import Run, SweepParams
-from viewfuse_engine.methods.parts import Gamma, own_threads, sweeps
+from viewfuse_engine.methods.parts import Gamma, sweeps
 from viewfuse_engine.placement.nearest_centre import NearestCentre
 
 MEANING = "Each view's coefficient in the objective. It grows as the projected view's clusters get tighter."
@@ -29,7 +29,6 @@ class Params(SweepParams):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     k = problem.k
     rank = params.components or max(1, min(max(30, 3 * k), max(problem.n // 5, k - 1)))

@@ -8,7 +8,7 @@ from viewfuse_engine.arrays import Floats, Ints
 from viewfuse_engine.methods import on_centres
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Table
 from viewfuse_engine.methods.on_centres import Run, SweepParams
-from viewfuse_engine.methods.parts import by_sample, fixed_weights, own_threads, sweeps
+from viewfuse_engine.methods.parts import by_sample, fixed_weights, sweeps
 from viewfuse_engine.placement.coupled_centres import CoupledCentres, coupling_costs, relabel_view
 
 
@@ -25,7 +25,6 @@ class Params(SweepParams):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     blocks, k, count = [view.data for view in problem.views], problem.k, len(problem.views)
     samples, typical = np.arange(problem.n), []

@@ -10,7 +10,7 @@ from viewfuse_engine.arrays import Floats, Ints
 from viewfuse_engine.methods import on_centres
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Shape, Weights
 from viewfuse_engine.methods.on_centres import Run, SweepParams
-from viewfuse_engine.methods.parts import Floor, Gamma, own_threads, sweeps
+from viewfuse_engine.methods.parts import Floor, Gamma, sweeps
 from viewfuse_engine.placement.kernel_centres import Kernel, KernelCentres
 
 MEANING = "Each view's coefficient in the summed kernel. It grows as the view's clusters get tighter."
@@ -23,7 +23,6 @@ class Params(SweepParams):
     floor: Floor = 0.5
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     k, kernels, matrices = problem.k, [], []
     for view in problem.views:

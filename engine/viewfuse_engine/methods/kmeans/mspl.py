@@ -8,7 +8,7 @@ from viewfuse_engine.arrays import Ints
 from viewfuse_engine.methods import on_centres
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Weights
 from viewfuse_engine.methods.on_centres import Run
-from viewfuse_engine.methods.parts import by_sample, own_threads
+from viewfuse_engine.methods.parts import by_sample
 from viewfuse_engine.methods.restarts import RestartParams
 from viewfuse_engine.placement.self_paced import SelfPaced, paced_loss, paced_weight, placing_cost
 
@@ -24,7 +24,6 @@ class Params(RestartParams):
     hard: bool = Field(False, description="Weights of 0 or 1 in place of the paper's smooth ones.")
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     blocks, monitor = [view.data for view in problem.views], problem.monitor
     paces = FIRST_PACE * params.growth ** np.arange(params.stages)

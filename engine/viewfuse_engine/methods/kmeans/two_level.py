@@ -8,7 +8,7 @@ from viewfuse_engine.arrays import Floats, Ints
 from viewfuse_engine.methods import on_centres
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Weights
 from viewfuse_engine.methods.on_centres import Run, SweepParams
-from viewfuse_engine.methods.parts import own_threads, sweeps
+from viewfuse_engine.methods.parts import sweeps
 
 MEANING = "Each view's share of the distance. It grows as the view's weighted error falls."
 
@@ -29,7 +29,6 @@ class Params(SweepParams):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     blocks, softmax = [view.data for view in problem.views], solvers.weighting.softmax
     eta = params.feature_entropy / len(blocks)

@@ -7,7 +7,7 @@ from viewfuse_engine.arrays import Ints
 from viewfuse_engine.methods import on_centres
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Weights
 from viewfuse_engine.methods.on_centres import Run, SweepParams
-from viewfuse_engine.methods.parts import Floor, Gamma, own_threads, sweeps
+from viewfuse_engine.methods.parts import Floor, Gamma, sweeps
 from viewfuse_engine.placement.nearest_centre import NearestCentre
 
 MEANING = "Each view's coefficient in the distance. It grows as the view's clusters get tighter."
@@ -18,7 +18,6 @@ class Params(SweepParams):
     floor: Floor = 0.5
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     blocks = [view.data for view in problem.views]
     floors = params.floor * np.array([solvers.rows.variances(block).sum() for block in blocks])

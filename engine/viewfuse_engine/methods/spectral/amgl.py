@@ -6,7 +6,7 @@ from viewfuse_engine import solvers
 from viewfuse_engine.methods import on_graphs
 from viewfuse_engine.methods.declaration import CurveKind, Fit, Method, Problem, Weights
 from viewfuse_engine.methods.on_graphs import GRAPHS, GraphKind, GraphParams
-from viewfuse_engine.methods.parts import SweepLimit, Tolerance, own_threads
+from viewfuse_engine.methods.parts import SweepLimit, Tolerance
 
 MEANING = (
     "Each view's coefficient in the summed Laplacian: the inverse root of how much the embedding cuts it."
@@ -19,7 +19,6 @@ class Params(GraphParams):
     tol: Tolerance = 1e-5
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     graphs, monitor = on_graphs.graphs(problem, params), problem.monitor
     vectors, learned = solvers.auto_weighted.embed(

@@ -9,7 +9,7 @@ from viewfuse_engine import solvers
 from viewfuse_engine.methods import on_graphs
 from viewfuse_engine.methods.declaration import CurveKind, Fit, Method, Problem
 from viewfuse_engine.methods.on_graphs import CutParams, Graphs
-from viewfuse_engine.methods.parts import fixed_weights, own_threads
+from viewfuse_engine.methods.parts import fixed_weights
 
 
 class Params(CutParams):
@@ -18,7 +18,6 @@ class Params(CutParams):
     )
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     graphs, shares = on_graphs.graphs(problem, params), problem.fixed_weights
     if params.average == "similarities":

@@ -10,14 +10,13 @@ from viewfuse_engine.arrays import Floats, Matrix
 from viewfuse_engine.methods import on_graphs
 from viewfuse_engine.methods.declaration import CurveKind, Fit, Method, Problem, Shape
 from viewfuse_engine.methods.on_graphs import CutParams
-from viewfuse_engine.methods.parts import fixed_weights, own_threads
+from viewfuse_engine.methods.parts import fixed_weights
 
 
 class Params(CutParams):
     beta: float = Field(1.0, ge=0, le=100, description="The strength of the links between a sample's copies.")
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     graphs, k, monitor = on_graphs.graphs(problem, params), problem.k, problem.monitor
     affinities = graphs.affinities(params.cut)

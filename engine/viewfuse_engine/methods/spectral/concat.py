@@ -7,12 +7,11 @@ from viewfuse_engine.datasets.view import View
 from viewfuse_engine.methods import on_graphs
 from viewfuse_engine.methods.declaration import CurveKind, Fit, Method, Problem
 from viewfuse_engine.methods.on_graphs import CutParams
-from viewfuse_engine.methods.parts import fixed_weights, own_threads
+from viewfuse_engine.methods.parts import fixed_weights
 from viewfuse_engine.prepare.prepared import Prepared
 from viewfuse_engine.prepare.steps import Pipeline
 
 
-@own_threads
 def fit(problem: Problem, params: CutParams) -> Fit:
     blocks = [view.data for view in problem.views]
     joined = solvers.rows.side_by_side(blocks, np.sqrt(problem.fixed_weights))

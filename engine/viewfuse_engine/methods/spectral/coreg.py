@@ -11,7 +11,7 @@ from viewfuse_engine.arrays import Floats, Matrix
 from viewfuse_engine.methods import on_graphs
 from viewfuse_engine.methods.declaration import CurveKind, Fit, Method, Problem
 from viewfuse_engine.methods.on_graphs import GraphParams
-from viewfuse_engine.methods.parts import SweepLimit, Tolerance, fixed_weights, own_threads, sweeps
+from viewfuse_engine.methods.parts import SweepLimit, Tolerance, fixed_weights, sweeps
 
 
 class Params(GraphParams):
@@ -24,7 +24,6 @@ class Params(GraphParams):
     tol: Tolerance = 1e-4
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     graphs, k, monitor = on_graphs.graphs(problem, params), problem.k, problem.monitor
     affinities, pull = graphs.affinities(), np.float32(params.coupling**0.5)

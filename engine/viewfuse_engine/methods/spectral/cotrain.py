@@ -11,7 +11,7 @@ from viewfuse_engine.arrays import Floats, Matrix
 from viewfuse_engine.methods import on_graphs
 from viewfuse_engine.methods.declaration import CurveKind, Fit, Method, Problem, Shape
 from viewfuse_engine.methods.on_graphs import GraphParams
-from viewfuse_engine.methods.parts import fixed_weights, own_threads
+from viewfuse_engine.methods.parts import fixed_weights
 
 # A projected degree can be near 0, which would hand its sample an eigenvector. This is a share of the mean.
 LEAST_DEGREE = 0.1
@@ -22,7 +22,6 @@ class Params(GraphParams):
     rounds: int = Field(5, ge=1, le=100, description="Rounds of co-training.")
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     graphs, k, monitor = (
         on_graphs.graphs(problem, params),

@@ -5,7 +5,7 @@ from viewfuse_engine.arrays import Floats
 from viewfuse_engine.methods import on_graphs
 from viewfuse_engine.methods.declaration import CurveKind, Fit, Method, Problem, Weights
 from viewfuse_engine.methods.on_graphs import GraphParams
-from viewfuse_engine.methods.parts import Floor, Gamma, SweepLimit, Tolerance, own_threads
+from viewfuse_engine.methods.parts import Floor, Gamma, SweepLimit, Tolerance
 
 MEANING = (
     "Each view's coefficient in the summed Laplacian. It grows as the embedding cuts fewer of its links."
@@ -19,7 +19,6 @@ class Params(GraphParams):
     tol: Tolerance = 1e-5
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     def reweigh(cuts: Floats) -> tuple[Floats, float]:
         return solvers.weighting.power(cuts + params.floor, params.gamma)

@@ -10,7 +10,7 @@ from viewfuse_engine.arrays import Floats
 from viewfuse_engine.methods import on_graphs
 from viewfuse_engine.methods.declaration import CurveKind, Fit, Method, Problem, Shape
 from viewfuse_engine.methods.on_graphs import GraphParams
-from viewfuse_engine.methods.parts import SweepLimit, fixed_weights, own_threads
+from viewfuse_engine.methods.parts import SweepLimit, fixed_weights
 from viewfuse_engine.monitor import Monitor
 
 
@@ -32,7 +32,6 @@ class Params(GraphParams):
     max_iter: SweepLimit = 100
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     graphs, n, monitor = on_graphs.graphs(problem, params), problem.n, problem.monitor
     cost = params.error_cost or max(n**-0.5, 2 * problem.k / n)

@@ -11,7 +11,7 @@ from viewfuse_engine import solvers
 from viewfuse_engine.arrays import Floats
 from viewfuse_engine.methods import on_embeddings
 from viewfuse_engine.methods.declaration import CurveKind, Fit, Method, Problem
-from viewfuse_engine.methods.parts import SweepLimit, Tolerance, own_threads, sweeps
+from viewfuse_engine.methods.parts import SweepLimit, Tolerance, sweeps
 from viewfuse_engine.methods.restarts import RestartParams
 from viewfuse_engine.monitor import Monitor
 from viewfuse_engine.placement.embedded_centre import Linear
@@ -36,7 +36,6 @@ class Params(RestartParams):
     tol: Tolerance = 1e-6
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     monitor = problem.monitor
     views = [solvers.whitening.whiten(view.data, MAX_COMPONENTS, params.ridge) for view in problem.views]

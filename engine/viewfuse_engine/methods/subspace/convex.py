@@ -9,7 +9,7 @@ from viewfuse_engine import solvers
 from viewfuse_engine.arrays import Floats
 from viewfuse_engine.methods import on_embeddings
 from viewfuse_engine.methods.declaration import CurveKind, Fit, Method, Problem
-from viewfuse_engine.methods.parts import SweepLimit, own_threads
+from viewfuse_engine.methods.parts import SweepLimit
 from viewfuse_engine.methods.restarts import RestartParams
 from viewfuse_engine.monitor import Monitor
 from viewfuse_engine.placement.embedded_centre import Linear
@@ -29,7 +29,6 @@ class Params(RestartParams):
     max_iter: SweepLimit = 300
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     bases = [solvers.whitening.principal(view.data, MAX_COMPONENTS) for view in problem.views]
     joined = np.hstack([basis.scores for basis in bases], dtype=np.float64) / problem.n**0.5

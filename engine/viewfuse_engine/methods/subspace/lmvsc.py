@@ -6,7 +6,7 @@ from pydantic import Field
 from viewfuse_engine import solvers
 from viewfuse_engine.methods import on_embeddings
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Shape
-from viewfuse_engine.methods.parts import embedded_bytes, own_threads
+from viewfuse_engine.methods.parts import embedded_bytes
 from viewfuse_engine.methods.restarts import RestartParams
 from viewfuse_engine.placement.embedded_centre import AnchorCodes
 
@@ -27,7 +27,6 @@ def anchor_count(n: int, k: int, params: Params) -> int:
     return min(n, max(k, params.n_anchors or min(max(100, 5 * k), n // 2)))
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     count, monitor = anchor_count(problem.n, problem.k, params), problem.monitor
     rows = np.sort(np.random.default_rng(problem.seed).permutation(problem.n)[: ROWS_PER_ANCHOR * count])

@@ -7,7 +7,7 @@ from viewfuse_engine import solvers
 from viewfuse_engine.arrays import Matrix
 from viewfuse_engine.methods import on_graphs
 from viewfuse_engine.methods.declaration import CurveKind, Fit, Method, Problem, Shape
-from viewfuse_engine.methods.parts import SweepLimit, embedded_bytes, fixed_weights, own_threads
+from viewfuse_engine.methods.parts import SweepLimit, embedded_bytes, fixed_weights
 from viewfuse_engine.methods.restarts import RestartParams
 
 
@@ -30,7 +30,6 @@ class Params(RestartParams):
     max_iter: SweepLimit = 100
 
 
-@own_threads
 def fit(problem: Problem, params: Params) -> Fit:
     monitor, expression = problem.monitor, solvers.self_expression
     blocks = [
