@@ -18,7 +18,7 @@ serve: install
 	$(BIN)/viewfuse serve
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Runs the images' install steps in a new environment, which takes minutes.
 test-images: install
@@ -29,6 +29,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The benchmarks that need no data or peers; docs/benchmarks.md has the others.
+bench: install
+	for name in latency report load chaos; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 openapi:
 	$(BIN)/python -m viewfuse_service.app > openapi/openapi.json

@@ -3,10 +3,6 @@ import pytest
 from tests import stack
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "gpu: needs a CUDA device")
-
-
 @pytest.fixture(scope="session")
 def api(tmp_path_factory):
     """One service with default settings, shared by every test that does it no harm."""

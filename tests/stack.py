@@ -16,6 +16,12 @@ import psutil
 
 VIEWFUSE = str(Path(sys.executable).with_name("viewfuse"))
 WAIT = {"Prefer": "wait=120"}
+# On noise, this keeps gaining a little for minutes.
+ENDLESS = {
+    "method": "multinmf",
+    "n_clusters": 50,
+    "params": {"loss": "kl", "n_init": 1, "max_iter": 10_000, "tol": 0},
+}
 
 
 def eventually(check, seconds=120):
@@ -83,9 +89,8 @@ class Api(httpx.Client):
     def submit_endless(self, **spec):
         """A job that keeps iterating for minutes."""
         noise = np.random.default_rng(0).standard_normal((20_000, 8))
-        params = {"n_init": 100, "max_iter": 1000, "tol": 0}
         dataset = self.upload({"a": noise, "b": noise[::-1]})
-        return self.started(self.submit(dataset, method="rmkmc", n_clusters=50, params=params, **spec))
+        return self.started(self.submit(dataset, **ENDLESS, **spec))
 
     def ended(self, job_id):
         return body(self.get(f"/v1/jobs/{job_id}", headers=WAIT))

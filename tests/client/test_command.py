@@ -33,7 +33,7 @@ def test_cluster_needs_no_running_service(files, tmp_path):
 
 def test_a_terminal_shows_progress_and_ctrl_c_cancels_the_job(api, tmp_path):
     np.save(tmp_path / "noise.npy", np.random.default_rng(0).standard_normal((20_000, 8)))
-    params = json.dumps({"n_init": 100, "max_iter": 1000, "tol": 0})
+    params = json.dumps(stack.ENDLESS["params"])
     command = [
         stack.VIEWFUSE,
         "cluster",
@@ -41,7 +41,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_cancels_the_job(api, tmp_path):
         "-k",
         "50",
         "-m",
-        "rmkmc",
+        stack.ENDLESS["method"],
         "--params",
         params,
     ]

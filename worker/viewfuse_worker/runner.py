@@ -1,6 +1,7 @@
 """The long-lived process that runs actions: `python -m viewfuse_worker.runner QUEUE SOCKET`."""
 
 import logging
+import os
 import queue
 import socket
 import sys
@@ -27,6 +28,7 @@ from viewfuse_worker.threads import Threads
 PROGRESS_SECONDS = 0.1
 # An idle runner gives back the memory and the mapped files of what it last worked on.
 FORGET_SECONDS = 120
+NICENESS = 10
 
 log = logging.getLogger("viewfuse.runner")
 
@@ -48,6 +50,8 @@ class Runner:
             # Serve all the same: a task that meets the same fault fails with a reason, and does not hang.
             log.exception("the warm-up failed")
         self._threads = Threads()
+        if queue_name == "cpu":
+            _yield_to_requests()
 
     def serve(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
@@ -114,6 +118,14 @@ class Runner:
             if isinstance(error, Cancelled):
                 return {"type": "stopped"}
             return {"type": "failed", "error": _explain(error, record)}
+
+
+def _yield_to_requests() -> None:
+    """Let the API and a predict have a core at once while fits use them all."""
+    os.nice(NICENESS)
+    # Linux may weigh whole sessions against each other, and this process leads its own.
+    with suppress(OSError):
+        Path("/proc/self/autogroup").write_text(str(NICENESS))
 
 
 def _explain(error: Exception, record: Record) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from viewfuse_engine import fitting
 from viewfuse_engine.datasets.summary import summarise
@@ -19,6 +20,8 @@ ROWS, COLUMNS = 90, 4
 def run(queue: Queue, data_dir: Path) -> None:
     for action in ("ingest",) if queue == "ingest" else ("ingest", "fit", "predict"):
         import_module(f"viewfuse_worker.actions.{action}")
+    # Arrow's first conversion imports pandas, if that is installed.
+    pa.array(np.arange(1))
     if queue == "ingest":
         return
     # One at a time, so that the first runner compiles and the others read its cache.
