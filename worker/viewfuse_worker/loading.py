@@ -31,7 +31,7 @@ class Fitted:
 
 def dataset(files: Files, folder: str) -> Dataset:
     if folder not in _datasets:
-        _datasets.clear()
+        forget_dataset()
         _datasets[folder] = Dataset.load(files.local(folder))
     return _datasets[folder]
 
@@ -39,6 +39,9 @@ def dataset(files: Files, folder: str) -> Dataset:
 def forget_dataset(above_bytes: int = 0) -> None:
     """Drop the kept dataset and its preparations if this process holds more than `above_bytes`."""
     if psutil.Process().memory_info().rss > above_bytes:
+        # A view and its preparations refer to each other, so they would otherwise wait for a full collection.
+        for view in (view for kept in _datasets.values() for view in kept.views):
+            view.memo.clear()
         _datasets.clear()
 
 

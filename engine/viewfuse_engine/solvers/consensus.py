@@ -14,11 +14,11 @@ MAX_SPECTRAL_K = 200
 # The least share of samples that a partition must keep together as the consensus did, to overrule it.
 LEAST_OVERLAP = 0.7
 # Of the mean size: a cluster below this is small.
-SMALL = 0.25
+SMALL = 0.15
 # Separations: the most that any one cloud cut in two gives, what a normal one gives, and a gain that counts.
 ONE_CLOUD, NORMAL_CLOUD, FURTHER = 3.6, 2.8, 0.4
 # A partition has no say with less than this share of the best modularity.
-LEAST_MODULARITY = 0.8
+LEAST_MODULARITY = 0.75
 
 
 def partition(x: Floats, near: Sparse, wide: Sparse, k: int, seed: int, monitor: Monitor) -> Ints:
