@@ -56,6 +56,11 @@ class Delivery(BaseModel):
     attempts: int = 0
     last_error: str | None = None
 
+    @classmethod
+    def of(cls, record: Record) -> "Delivery | None":
+        """It leaves out the webhook's secret."""
+        return cls(url=record.webhook["url"], **(record.delivery or {})) if record.webhook else None
+
 
 class RunOptions(BaseModel):
     """What every job takes, whatever it computes."""
@@ -115,7 +120,7 @@ class Job(FitSpec, Resource):
             timeout_seconds=record.timeout_seconds,
             align_to=record.spec.get("align_to"),
             model_job_id=record.spec.get("model_job_id"),
-            webhook=record.webhook and {"url": record.webhook["url"], **(record.delivery or {})},
+            webhook=Delivery.of(record),
         )
 
 

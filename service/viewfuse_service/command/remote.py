@@ -42,7 +42,7 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Label new samples with a job's model."""
-    table_format = "json" if as_json and not output else shared.output_format(output)
+    table_format = shared.output_format(output, as_json)
     shared.refuse_overwriting(output, files)
     with connected(url) as client:
         model = client.job(job) if job.startswith("job_") else client.latest(job)
@@ -137,7 +137,7 @@ def show_job(job_id: str, url: Url = None, as_json: AsJson = False) -> None:
 
 @jobs.command("labels")
 def job_labels(job_id: str, output: shared.Output = None, url: Url = None, as_json: AsJson = False) -> None:
-    table_format = "json" if as_json and not output else shared.output_format(output)
+    table_format = shared.output_format(output, as_json)
     with connected(url) as client:
         shared.write(client.job(job_id).download("labels", table_format), output)
 

@@ -57,9 +57,9 @@ def json_object(text: str) -> dict[str, Any]:
     return value
 
 
-def output_format(path: Path | None) -> str:
+def output_format(path: Path | None, as_json: bool = False) -> str:
     """Call it before the work too, so that a bad path costs nothing."""
-    suffix = path.suffix.lower() if path else ".csv"
+    suffix = path.suffix.lower() if path else ".json" if as_json else ".csv"
     if suffix not in (".csv", ".parquet", ".json"):
         raise typer.BadParameter("The output's name must end in .csv, .parquet or .json.")
     if path and not path.parent.is_dir():

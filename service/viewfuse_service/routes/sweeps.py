@@ -87,7 +87,7 @@ class Sweep(SweepSpec, Resource):
             job_ids=job_ids,
             n_candidates=len(entries),
             n_finished=len(entries) - record.pending,
-            webhook=record.webhook and {"url": record.webhook["url"], **(record.delivery or {})},
+            webhook=Delivery.of(record),
         )
 
 
