@@ -80,6 +80,8 @@ def test_a_full_disk_gives_clear_failures_and_loses_nothing(small_disk, tmp_path
         spec = {"method": "concat-kmeans", "n_clusters": 3}
         earlier = api.run(dataset, **spec)
         labels = api.read(f"jobs/{earlier}/labels")
+        # The upload's own copy is swept a moment later, and would make room again.
+        eventually(lambda: len(list((api.data_dir / "files").iterdir())) == 2)
 
         fill(leaving=200_000)
         assert api.ended(api.submit(dataset, **spec))["error"]["code"] == "disk_full"
