@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PEERS := .peers/.installed
 
 .PHONY: install demo serve test test-images lint openapi lock bench
 
@@ -30,9 +31,15 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The benchmarks that need no data or peers; docs/benchmarks.md has the others.
-bench: install
-	for name in latency report load chaos; do $(BIN)/python -m benchmarks.$$name || exit; done
+# Such as `make bench SUITES="jobs peers" DATA=folder`; see docs/benchmarks.md.
+bench: install $(PEERS)
+	$(BIN)/python -m benchmarks $(SUITES) --peers .peers/bin/python $(if $(DATA),--data '$(DATA)')
+
+$(PEERS): benchmarks/peers/requirements.txt benchmarks/peers/no-deps.txt
+	$(PYTHON) -m venv .peers
+	.peers/bin/pip install --quiet --requirement benchmarks/peers/requirements.txt
+	.peers/bin/pip install --quiet --no-deps --requirement benchmarks/peers/no-deps.txt
+	touch $@
 
 openapi:
 	$(BIN)/python -m viewfuse_service.app > openapi/openapi.json

@@ -23,7 +23,7 @@ def planted(n=60, k=3, widths=(5, 5), spread=0.3, seed=0):
     return [view(f"v{i}", block) for i, block in enumerate(blocks)], truth
 
 
-def fit(views, method="auto", n_clusters=3, monitor=None, **spec):
+def fit(views, method="auto", n_clusters=3, monitor=None, on="cpu", **spec):
     n = max(int(v.rows[-1]) + 1 for v in views)
     planned = plan(FitSpec(method=method, n_clusters=n_clusters, **spec), summarise(views, n))
-    return fitting.run(planned, views, n, monitor or Monitor())
+    return fitting.run(planned, views, n, monitor or Monitor(), on)

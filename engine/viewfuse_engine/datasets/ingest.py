@@ -64,8 +64,7 @@ def ingest_json(path: Path, limits: Limits, schema: Schema | None = None) -> Ing
 
 
 def _split(body: Any) -> tuple[dict[str, Any], DatasetOptions]:
-    """The rows are kept import pyarrow as pa
-    from pydantic, which would go through them cell by cell."""
+    """The rows are kept from pydantic, which would go through them cell by cell."""
     if not isinstance(body, dict) or not isinstance(body.get("views"), dict) or not body["views"]:
         text = 'The body must be an object with `views`, such as {"views": {"a": [[1, 2], [3, 4]]}}.'
         raise InputError("invalid_options", text, parameter="views")

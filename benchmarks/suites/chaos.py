@@ -1,16 +1,17 @@
 """Submits jobs while runners, workers, the API and Redis are killed at random, then counts the damage."""
 
-import argparse
 import random
 import re
 import threading
 import time
 from collections import Counter
 
-from benchmarks.harness import Api, service
-from tests.stack import eventually, groups, same_partition
+from benchmarks.bench import Bench
+from benchmarks.service import service
+from tests.stack import Api, eventually, groups, same_partition
 from viewfuse import Client
 
+JOBS = 500
 PARTS = ("runner", "runner", "worker", "api", "redis")
 
 
@@ -21,21 +22,17 @@ def kill_at_random(api: Api, done: threading.Event, kills: Counter[str], rng: ra
         kills[part] += 1
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", type=int, default=500)
-    parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
+def run(_: Bench) -> None:
     views, truth = groups(1500)
-    with service() as api, Client(api.url) as client:
-        dataset = client.upload(views)
+    with service() as running, Client(running.api.url) as client:
+        api, dataset = running.api, client.upload(views)
         done, kills = threading.Event(), Counter[str]()
-        killer = threading.Thread(target=kill_at_random, args=(api, done, kills, random.Random(args.seed)))
+        killer = threading.Thread(target=kill_at_random, args=(api, done, kills, random.Random(0)))
         started = time.perf_counter()
         killer.start()
         try:
             accepted = []
-            for seed in range(args.jobs):
+            for seed in range(JOBS):
                 accepted.append(client.submit(dataset, n_clusters=3, seed=seed).id)
                 time.sleep(0.1)
         finally:
@@ -63,9 +60,9 @@ def main() -> None:
         print(f"duplicated {len(set(jobs) - set(accepted)) + max(0, int(endings) - len(jobs))}")
         print(f"stuck {statuses['queued'] + statuses['running']}")
         print(f"wrong labels {sum(not same_partition(job.labels, truth) for job in succeeded)}")
-        eventually(lambda: len(list((api.data_dir / "files").iterdir())) == len(succeeded) + 1)
+        eventually(
+            lambda: (
+                len(list((api.data_dir / "files").iterdir())) == len(succeeded) + len(list(client.datasets()))
+            )
+        )
         print("no folder of a dead attempt is left")
-
-
-if __name__ == "__main__":
-    main()

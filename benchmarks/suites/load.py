@@ -1,6 +1,5 @@
 """Status reads and the API's memory while 500 clients long-poll, 1 GB is uploaded and a long fit runs."""
 
-import argparse
 import asyncio
 import io
 import threading
@@ -9,9 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from benchmarks.harness import WAIT, Api, service
-from tests.stack import body
+from benchmarks.bench import Bench
+from benchmarks.interfaces import WAIT
+from benchmarks.service import service
+from tests.stack import Api, body
 
+CLIENTS = 500
 POLL_SECONDS = 5
 
 
@@ -33,8 +35,8 @@ async def long_poll(port: int, job: str, start_after: float, done: threading.Eve
     return replies
 
 
-async def crowd(port: int, job: str, clients: int, done: threading.Event) -> int:
-    polls = (long_poll(port, job, POLL_SECONDS * number / clients, done) for number in range(clients))
+async def crowd(port: int, job: str, done: threading.Event) -> int:
+    polls = (long_poll(port, job, POLL_SECONDS * number / CLIENTS, done) for number in range(CLIENTS))
     return sum(await asyncio.gather(*polls))
 
 
@@ -45,15 +47,13 @@ def upload_a_gigabyte(url: str, content: io.BytesIO) -> float:
     return time.perf_counter() - started
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clients", type=int, default=500)
-    args = parser.parse_args()
+def run(_: Bench) -> None:
     content = io.BytesIO()
     np.save(content, np.random.default_rng(0).random((2_500_000, 100), np.float32))
-    with service() as api, ThreadPoolExecutor(2) as pool:
+    with service() as running, ThreadPoolExecutor(2) as pool:
+        api = running.api
         job, done, process = api.submit_endless(), threading.Event(), api.parts.api()
-        polling = pool.submit(asyncio.run, crowd(api.base_url.port, job, args.clients, done))
+        polling = pool.submit(asyncio.run, crowd(api.base_url.port, job, done))
         times, peak = [], 0
         try:
             time.sleep(POLL_SECONDS)
@@ -73,7 +73,3 @@ def main() -> None:
         print(
             f"{len(times)} status reads: median {median:.1f} ms, p99 {p99:.1f} ms; API peak {peak / 1e6:.0f} MB"
         )
-
-
-if __name__ == "__main__":
-    main()

@@ -1,42 +1,34 @@
-"""Runs TensorLy or cca-zoo in the peers' own interpreter: `python torch_peer.py cp|tucker|dcca FILE RANK`.
+"""TensorLy and cca-zoo on the objectives that they share with Viewfuse, each in its best of several setups."""
 
-It prints, in JSON, the score and seconds of each way of using the peer. Imports and loading are not timed.
-"""
-
-import json
 import logging
-import sys
 import time
-import warnings
 
 import numpy as np
+
+from benchmarks.measuring import Measure
+from benchmarks.peers.timing import at_best
 
 TOLERANCE = 1e-5
 PATIENCE = 10
 
 
-def decompose(method: str, path: str, rank: int) -> dict[str, tuple[float, float]]:
+def decompose(method: str, tensor: np.ndarray, rank: int) -> Measure:
     """The score is the explained share. The SVD is randomized, as TensorLy's default one is far slower."""
     import tensorly
     from tensorly.decomposition import parafac, partial_tucker
 
-    tensor, found = np.load(path)["tensor"], {}
-    for init in ("svd", "random"):
+    def from_start(init: str) -> Measure:
         options = {"init": init, "svd": "randomized_svd", "tol": TOLERANCE, "random_state": 0}
-        started = time.perf_counter()
         if method == "cp":
-            model = parafac(tensor, rank, **options)
+            found = at_best(lambda: parafac(tensor, rank, **options))
+            rebuilt = tensorly.cp_to_tensor(found.value)
         else:
-            (core, factors), _ = partial_tucker(tensor, [rank, rank], modes=[0, 1], **options)
-        seconds = time.perf_counter() - started
-        rebuilt = (
-            tensorly.cp_to_tensor(model)
-            if method == "cp"
-            else tensorly.tenalg.multi_mode_dot(core, factors, [0, 1])
-        )
+            found = at_best(lambda: partial_tucker(tensor, [rank, rank], modes=[0, 1], **options)[0])
+            rebuilt = tensorly.tenalg.multi_mode_dot(*found.value, [0, 1])
         error, total = (np.square(x).sum(dtype=np.float64) for x in (tensor - rebuilt, tensor))
-        found[f"TensorLy, {init} start"] = 1 - error / total, seconds
-    return found
+        return Measure(found.seconds, found.megabytes, score=1 - error / total)
+
+    return _fastest_of_the_best([from_start("svd"), from_start("random")])
 
 
 def total_correlation(train: list[np.ndarray], test: list[np.ndarray]) -> float:
@@ -49,7 +41,7 @@ def total_correlation(train: list[np.ndarray], test: list[np.ndarray]) -> float:
     return float(sum(np.corrcoef(a, b)[0, 1] for a, b in pairs))
 
 
-def dcca(path: str, rank: int) -> dict[str, tuple[float, float]]:
+def dcca(train: list[np.ndarray], test: list[np.ndarray], rank: int) -> Measure:
     """Viewfuse's network and batch size. The time runs only to the epoch that is best on a tenth held out."""
     import lightning.pytorch as pl
     import torch
@@ -68,7 +60,7 @@ def dcca(path: str, rank: int) -> dict[str, tuple[float, float]]:
                 self.state = {name: value.clone() for name, value in model.state_dict().items()}
             trainer.should_stop = self.waited >= PATIENCE
 
-    def run(reduce: bool, rate: float, epochs: int) -> tuple[float, float]:
+    def run(reduce: bool, rate: float, epochs: int) -> Measure:
         torch.manual_seed(0)
         started, best = time.perf_counter(), Best()
         steps = [
@@ -90,19 +82,16 @@ def dcca(path: str, rank: int) -> dict[str, tuple[float, float]]:
         )
         model.load_state_dict(best.state)
         outputs = [[z.detach().numpy() for z in model([torch.tensor(x) for x in part])] for part in views]
-        return total_correlation(*outputs), best.at - started
+        return Measure(best.at - started, score=total_correlation(*outputs))
 
     logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
-    train, test = ([np.load(path)[f"{part}{v}"] for v in range(2)] for part in ("train", "test"))
     run(True, 1e-3, 1)
-    return {
-        "cca-zoo, z-scores": run(False, 1e-3, 200),
-        "cca-zoo, 50 components": run(True, 1e-3, 200),
-        "cca-zoo, 50 components, rate 0.005": run(True, 5e-3, 200),
-    }
+    setups = [run(reduce, rate, 200) for reduce, rate in ((False, 1e-3), (True, 1e-3), (True, 5e-3))]
+    return _fastest_of_the_best(setups, slack=0.02)
 
 
-if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    method, path, rank = sys.argv[1], sys.argv[2], int(sys.argv[3])
-    print(json.dumps(dcca(path, rank) if method == "dcca" else decompose(method, path, rank)))
+def _fastest_of_the_best(setups: list[Measure], slack: float = 0.002) -> Measure:
+    best = max(setup.score for setup in setups)
+    return min(
+        (setup for setup in setups if setup.score >= (1 - slack) * best), key=lambda setup: setup.seconds
+    )
