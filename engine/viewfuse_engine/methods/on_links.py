@@ -31,16 +31,14 @@ class NetworkParams(DescentParams):
     n_neighbours: Neighbours = 15
 
 
+def given_ties(problem: Problem) -> Ties:
+    """Those of the user's link tables."""
+    return _by_pair(problem, _links(problem))
+
+
 def ties_of(problem: Problem) -> Ties:
-    """A sample that is in two views is linked to itself there. Pairs with no link are left out."""
-    links = sp.eye_array(problem.n, dtype=np.float32, format="csr")
-    if problem.relations.links is not None:
-        given = problem.relations.links
-        links = links + given * np.float32(1 / max(np.abs(given.data).mean() if given.nnz else 1, 1e-30))
-    views, ties = problem.views, {}
-    for p, q in permutations(range(len(views)), 2):
-        if (block := links[views[p].rows][:, views[q].rows]).nnz:
-            ties[p, q] = block
+    """The given ones, and a link from each sample to itself in its other views."""
+    views, ties = problem.views, _by_pair(problem, _links(problem, to_self=True))
     tied = np.zeros((len(views),) * 2)
     for pair, block in ties.items():
         tied[pair] = block.max() > 0
@@ -50,6 +48,23 @@ def ties_of(problem: Problem) -> Ties:
             f"No link or shared sample ties view '{apart}' to view '{views[0].name}', so clusters with the same "
             "number in the two have nothing to do with each other."
         )
+    return ties
+
+
+def _links(problem: Problem, to_self: bool = False) -> Sparse:
+    """Between samples. The given ones have a mean size of 1."""
+    links, given = sp.csr_array((problem.n,) * 2, dtype=np.float32), problem.relations.links
+    if given is not None and given.nnz:
+        links = given * np.float32(1 / max(np.abs(given.data).mean(), 1e-30))
+    return links + sp.eye_array(problem.n, dtype=np.float32, format="csr") if to_self else links
+
+
+def _by_pair(problem: Problem, links: Sparse) -> Ties:
+    """Pairs with no link are left out."""
+    views, ties = problem.views, {}
+    for p, q in permutations(range(len(views)), 2) if links.nnz else ():
+        if (block := links[views[p].rows][:, views[q].rows]).nnz:
+            ties[p, q] = block
     return ties
 
 
@@ -64,24 +79,17 @@ def starts(problem: Problem, params: DescentParams, ties: Ties, counts: Sequence
 
     The first suits few links. The second suits views that cannot tell some clusters apart by themselves.
     """
-    points = [view.data for view in on_factors.embedded(problem)]
+    views = on_factors.embedded(problem)
     alone = [
-        on_factors.first_coefficients(problem, params, x, k) for x, k in zip(points, counts, strict=True)
+        on_factors.first_coefficients(problem, params, view.data, k)
+        for view, k in zip(views, counts, strict=True)
     ]
     if len(set(counts)) > 1 or not ties:
         return [alone]
-
-    def seen(p: int, q: int) -> Floats:
-        if (p, q) in ties:
-            return row_means(ties[p, q]) @ points[q]
-        return points[p] if p == q else np.zeros((len(points[p]), points[q].shape[1]), np.float32)
-
-    views = range(len(points))
-    w = on_factors.first_coefficients(
-        problem, params, np.block([[seen(p, q) for q in views] for p in views]), counts[0]
-    )
-    together = np.split(w, np.cumsum([len(x) for x in points[:-1]]), axis=1)
-    return [matched(alone, ties), [np.ascontiguousarray(part) for part in together]]
+    links = _links(problem, to_self=True)
+    seen = np.hstack([row_means(links[:, view.rows]) @ view.data for view in views])
+    w = on_factors.first_coefficients(problem, params, seen, counts[0])
+    return [matched(alone, ties), [w.take(view.rows, axis=1) for view in views]]
 
 
 def matched(factors: Sequence[Floats], ties: Ties) -> list[Floats]:
@@ -154,10 +162,15 @@ def settle(
     params: NetworkParams,
     tied: "Sequence[solvers.symmetric_nmf.Network]",
     ties: "Sequence[solvers.symmetric_nmf.Tie]",
+    sharing: "solvers.sharing.Sharing | None" = None,
 ) -> None:
     state, least_gain = [network.f for network in tied], params.tol * sum(network.size for network in tied)
     solvers.descent.descend(
-        state, lambda: solvers.symmetric_nmf.sweep(tied, ties), problem.monitor, params.max_iter, least_gain
+        state,
+        lambda: solvers.symmetric_nmf.sweep(tied, ties, sharing),
+        problem.monitor,
+        params.max_iter,
+        least_gain,
     )
 
 
@@ -193,7 +206,7 @@ def check(shape: Shape, params: Any) -> None:
 
 
 def memory(shape: Shape, params: NetworkParams) -> int:
-    """The graphs, the start's coordinates of every row in every view, and the factors with their slopes."""
+    """The graphs, the start's coordinates, and the factors with their slopes."""
     rank, rows = max([shape.k, *params.clusters.values()]), sum(view.n_present for view in shape.views)
     ties = 64 * rows * len(shape.views)
-    return embedded_bytes(shape, 2 + 2 * len(shape.views)) + rows * 48 * (params.n_neighbours + rank) + ties
+    return embedded_bytes(shape, 4) + rows * 48 * (params.n_neighbours + rank) + ties

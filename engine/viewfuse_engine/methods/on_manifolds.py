@@ -35,7 +35,7 @@ class Manifolds:
     def __init__(
         self, model: "solvers.coupling.Consensus", graphs: Sequence[Matrix], smoothing: float
     ) -> None:
-        self.model, self.graphs, self.smoothing = model, graphs, smoothing
+        self.model, self.mixture, self.smoothing = model, solvers.graphs.Mixture(graphs), smoothing
         self.penalties = [solvers.coupling.Roughness(graph, smoothing) for graph in graphs]
         self.shares = np.full(len(graphs), 1 / len(graphs), np.float32)
         # At 0 the shares stay as they are.
@@ -48,7 +48,7 @@ class Manifolds:
         model = self.model
         value = model.step_views()
         pull = model.coupling * float(model.weights.sum())
-        mixed = solvers.operands.Data(solvers.graphs.mixed(self.graphs, self.shares))
+        mixed = solvers.operands.Data(self.mixture.at(self.shares))
         anchor, spread = model.mean(), np.float32(self.smoothing / (pull + self.smoothing))
         for _ in range(SMOOTHING_STEPS):
             model.centre[...] = (1 - spread) * anchor + spread * mixed.across(model.centre)

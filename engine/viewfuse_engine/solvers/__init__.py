@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from viewfuse_engine.solvers import rows as rows
     from viewfuse_engine.solvers import self_expression as self_expression
     from viewfuse_engine.solvers import shared_neighbours as shared_neighbours
+    from viewfuse_engine.solvers import sharing as sharing
     from viewfuse_engine.solvers import symmetric_nmf as symmetric_nmf
     from viewfuse_engine.solvers import tensors as tensors
     from viewfuse_engine.solvers import terms as terms

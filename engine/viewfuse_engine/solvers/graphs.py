@@ -100,6 +100,19 @@ def mixed(graphs: Sequence[Matrix], weights: Floats) -> Matrix:
     )
 
 
+class Mixture:
+    """Weighted means of the same sparse graphs, for products only: a link of several is stored once for each."""
+
+    def __init__(self, graphs: Sequence[Sparse]) -> None:
+        self._joined = sp.hstack(graphs, format="csr", dtype=np.float32)
+        self._owners, self._columns = np.divmod(self._joined.indices, graphs[0].shape[1])
+        self._shape = graphs[0].shape
+
+    def at(self, shares: Floats) -> Sparse:
+        data = self._joined.data * shares.astype(np.float32).take(self._owners)
+        return sp.csr_array((data, self._columns, self._joined.indptr), shape=self._shape)
+
+
 def components(graphs: Sequence[Matrix]) -> Ints:
     """The connected component of each node, over the links of all the graphs."""
     labels = np.arange(graphs[0].shape[0], dtype=np.int32)

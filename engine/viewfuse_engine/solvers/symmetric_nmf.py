@@ -8,6 +8,7 @@ import numpy as np
 from viewfuse_engine.arrays import Floats, Matrix
 from viewfuse_engine.solvers.hals import TINY
 from viewfuse_engine.solvers.operands import Data, gram, inner
+from viewfuse_engine.solvers.sharing import Sharing
 
 
 class Network:
@@ -75,13 +76,19 @@ class Tie:
         return weight * own.reading.down(towards), weight * own.reading.down(away)
 
 
-def sweep(networks: Sequence[Network], ties: Sequence[Tie]) -> float:
+def sweep(networks: Sequence[Network], ties: Sequence[Tie], sharing: Sharing | None = None) -> float:
     """A multiplicative step on each factor in turn; the fourth root keeps it monotone. Gives the objective."""
-    for network in networks:
+    factors = [network.f for network in networks]
+    pulls = sharing.pulls(factors) if sharing else iter(())
+    for v, network in enumerate(networks):
         towards, away = network.slopes()
+        if sharing:
+            towards += next(pulls) / 2
+            away += sharing.ridges[v] / 2 * network.f
         for more_towards, more_away in (tie.slopes(network) for tie in ties if tie.holds(network)):
             towards += more_towards
             away += more_away
         network.f *= np.sqrt(np.sqrt(towards / (away + TINY * TINY)))
         np.maximum(network.f, np.float32(1e-9) * network.f.max() + TINY, out=network.f)
-    return sum(network.loss() for network in networks) + sum(tie.value() for tie in ties)
+    value = sum(network.loss() for network in networks) + sum(tie.value() for tie in ties)
+    return value + (sharing.value(factors) if sharing else 0.0)

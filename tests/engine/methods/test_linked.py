@@ -1,5 +1,7 @@
 """cmvnmf, cgc and nonclus recover planted structure that no view gives alone."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -10,6 +12,7 @@ from viewfuse_engine import fitting
 from viewfuse_engine.datasets.relations import Relations
 from viewfuse_engine.errors import InputError
 from viewfuse_engine.monitor import Monitor
+from viewfuse_engine.solvers.sharing import Sharing
 from viewfuse_engine.spec import FitSpec, plan
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -110,6 +113,25 @@ def test_cgc_with_other_numbers_of_clusters():
     assert ari(found["a"], FIRST // 2) == ari(found["b"], SECOND) == 1
     with pytest.raises(InputError, match="regulariser to cd"):
         related(views, "cgc", 4, links(0.01), clusters={"a": 2})
+
+
+def test_shared_samples_are_tied_as_by_a_link_in_every_pair_of_views():
+    rng, sizes = np.random.default_rng(0), np.array([1.0, 2.0, 0.5, 3.0])
+    held = np.vstack([np.ones(30, bool), rng.random((3, 30)) < 0.6])
+    whole = rng.random((4, 2, 30), np.float32) * held[:, None]
+    factors = [f[:, own] for f, own in zip(whole, held, strict=True)]
+    sharing = Sharing([np.flatnonzero(own) for own in held], 30, sizes)
+    pairs = [
+        sizes[p] * sizes[q] * np.square(whole[p] - whole[q])[:, held[p] & held[q]].sum()
+        for p, q in combinations(range(4), 2)
+    ]
+    assert sharing.value(factors) == pytest.approx(sum(pairs), rel=1e-5)
+    for p, pull in enumerate(sharing.pulls(factors)):
+        others = sizes[p] * sizes * (np.arange(4) != p)
+        np.testing.assert_allclose(pull, np.tensordot(others, whole, 1)[:, held[p]], atol=1e-5)
+        np.testing.assert_allclose(sharing.ridges[p], (others @ held)[held[p]], atol=1e-5)
+        factors[p] *= 2
+        whole[p] *= 2
 
 
 @pytest.mark.parametrize("given", [True, False])

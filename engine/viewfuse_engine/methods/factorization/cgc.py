@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from viewfuse_engine import solvers
-from viewfuse_engine.arrays import Floats
+from viewfuse_engine.arrays import Floats, Sparse
 from viewfuse_engine.errors import InputError
 from viewfuse_engine.methods import on_factors, on_links
 from viewfuse_engine.methods.declaration import Fit, Method, Problem, Shape, Table
@@ -24,7 +24,7 @@ class Params(NetworkParams):
         "alike (`cd`, clustering disagreement), which lets views differ in their number of clusters.",
     )
     coupling: float = Field(
-        3.0, ge=0, le=1e4, description="What the links count, beside a graph's own edges."
+        3.0, ge=0, le=1e4, description="What the links to all other graphs count, beside a graph's own edges."
     )
 
 
@@ -40,9 +40,18 @@ def fit(problem: Problem, params: Params) -> Fit:
         for g, k in zip(graphs, counts, strict=True)
     ]
 
+    # However many views a view is tied to, together they count `coupling`.
+    coupling = params.coupling / max(1, len(ties) / len(graphs))
+    pairs, sharing = ties, None
+    if params.regulariser == "rss":
+        sizes = np.sqrt([coupling * len(view.rows) / counts[0] for view in problem.views])
+        pairs = on_links.given_ties(problem)
+        sharing = solvers.sharing.Sharing([view.rows for view in problem.views], problem.n, sizes)
+
     def run(first: list[Floats]) -> list[Floats]:
         networks = [solvers.symmetric_nmf.Network(graph, f) for graph, f in zip(graphs, first, strict=True)]
-        on_links.settle(problem, params, networks, [_tie(networks, ties, pair, params) for pair in ties])
+        tied = [_tie(networks[p], networks[q], links, coupling, params) for (p, q), links in pairs.items()]
+        on_links.settle(problem, params, networks, tied, sharing)
         return [network.f for network in networks]
 
     factors = on_links.best_run(problem, run, on_links.starts(problem, params, ties, counts))
@@ -60,14 +69,17 @@ def fit(problem: Problem, params: Params) -> Fit:
 
 
 def _tie(
-    networks: "list[solvers.symmetric_nmf.Network]", ties: Ties, pair: tuple[int, int], params: Params
+    own: "solvers.symmetric_nmf.Network",
+    other: "solvers.symmetric_nmf.Network",
+    links: Sparse,
+    coupling: float,
+    params: Params,
 ) -> "solvers.symmetric_nmf.Tie":
     """The linked nodes of one graph against the means of their partners. Each direction has half the weight."""
-    own, other, links = networks[pair[0]], networks[pair[1]], ties[pair]
     linked = np.flatnonzero(np.diff(links.indptr))
     by_pairs = params.regulariser == "cd"
     weight = (
-        params.coupling
+        coupling
         / 2
         * (PAIR_WEIGHT if by_pairs else float(np.prod(links.shape, dtype=float)) ** 0.5 / len(own.f))
     )

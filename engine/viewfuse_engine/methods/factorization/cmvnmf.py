@@ -29,7 +29,8 @@ def fit(problem: Problem, params: Params) -> Fit:
     problem = on_factors.non_negative(problem, params)
     ties, rank = on_links.ties_of(problem), on_factors.rank_of(problem, params)
     firsts = on_links.starts(problem, params, ties, [rank] * len(problem.views))
-    terms = on_links.best_run(problem, lambda first: factorized(problem, params, ties, first), firsts)
+    given = on_links.given_ties(problem)
+    terms = on_links.best_run(problem, lambda first: factorized(problem, params, given, first), firsts)
     ws, bases, weights = [term.w for term in terms], [term.h for term in terms], fixed_weights(problem)
     # A component means the same in every view, so each sample has a modelled row in all of them.
     axes = on_factors.model_axes(problem, bases, weights)
@@ -47,31 +48,35 @@ def factorized(
         basis = on_factors.first_basis(view.data, w)
         terms.append(solvers.terms.Term(solvers.operands.Data(view.data), w, basis, "h-sphere"))
         terms[-1].start()
-    musts, sizes = ([np.zeros(len(view.rows), np.float32) for view in problem.views] for _ in range(2))
+    rows, ws = [view.rows for view in problem.views], [term.w for term in terms]
+    musts = [np.zeros(len(own), np.float32) for own in rows]
+    n_views = np.bincount(np.concatenate(rows))
+    sizes = [n_views[own] - 1.0 for own in rows]
     for (p, _), links in ties.items():
         musts[p] += links.maximum(0).sum(axis=1)
         sizes[p] += abs(links).sum(axis=1)
     linked = np.concatenate(sizes)
     weight = np.float32(params.coupling * np.count_nonzero(linked) / max(linked.sum(), 1e-30))
     readers = {pair: solvers.operands.Data(links * weight) for pair, links in ties.items()}
+    sharing = solvers.sharing.Sharing(rows, problem.n, np.full(len(rows), weight**0.5))
 
     def pull(v: int) -> Floats:
         parts = (links.across(terms[q].w) for (p, q), links in readers.items() if p == v)
         return sum(parts, np.zeros_like(terms[v].w))
 
     def sweep() -> float:
-        losses = sum(term.step(weight * musts[v], pull(v)) for v, term in enumerate(terms))
-        inner = solvers.operands.inner
-        return losses + sum(
-            inner(term.w, weight * musts[v] * term.w - pull(v)) for v, term in enumerate(terms)
-        )
+        value = 0.0
+        for v, shared in enumerate(sharing.pulls(ws)):
+            value += terms[v].step(weight * musts[v] + sharing.ridges[v], pull(v) + shared)
+        linked = sum(solvers.operands.inner(w, weight * musts[v] * w - pull(v)) for v, w in enumerate(ws))
+        return value + linked + sharing.value(ws)
 
-    on_factors.descend(problem, params, [*(term.w for term in terms), *(term.h for term in terms)], sweep)
+    on_factors.descend(problem, params, [*ws, *(term.h for term in terms)], sweep)
     return terms
 
 
 def memory(shape: Shape, params: Params) -> int:
-    return on_factors.memory(shape, params) + embedded_bytes(shape, 2 * len(shape.views))
+    return on_factors.memory(shape, params) + embedded_bytes(shape, 2) + 16 * shape.n * len(shape.views) ** 2
 
 
 METHOD = Method(

@@ -29,6 +29,7 @@ class Params(LayerParams):
 def fit(problem: Problem, params: Params) -> Fit:
     graphs, neighbours = on_factors.affinities(problem, params.n_neighbours)
     penalties = [solvers.coupling.Roughness(graph, params.smoothing) for graph in graphs]
+    mixture = solvers.graphs.Mixture(graphs)
     w, layers, used = on_layers.pretrained(problem, params)
     top, weights = (
         Top([view.data for view in problem.views], w, params.decay),
@@ -37,9 +38,7 @@ def fit(problem: Problem, params: Params) -> Fit:
 
     def sweep() -> float:
         shares = weights / weights.sum()
-        ridge, pull = solvers.coupling.Roughness(
-            solvers.graphs.mixed(graphs, shares), params.smoothing
-        ).bound(w)
+        ridge, pull = solvers.coupling.Roughness(mixture.at(shares), params.smoothing).bound(w)
         costs = top.sweep(shares, ridge, pull) + [penalty.value(w) for penalty in penalties]
         weights[...], objective = solvers.weighting.power(costs, params.gamma)
         return len(graphs) * objective
