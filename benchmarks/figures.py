@@ -112,5 +112,5 @@ def _save(path: Path, value: object) -> None:
 
 
 def _cells(measure: Measure) -> str:
-    score = " " * 7 if measure.score is None else f"{measure.score:7.3f}"
+    score = " " * 8 if measure.score is None else f"{measure.score:8.3f}"
     return f"{measure.seconds:9.3f} s{measure.megabytes:6.0f} MB{score}"

@@ -186,8 +186,8 @@ def _counts(labels: np.ndarray, width: int, lengths: np.ndarray, rng: np.random.
 # What makes each shape of input, and the larger of the two sizes at which every method is timed on it.
 SHAPES: dict[str, tuple[Callable[[int], Labelled], int]] = {
     "wide": (wide, 5_000),
-    "many views": (many_views, 10_000),
-    "many clusters": (many_clusters, 10_000),
-    "sparse": (sparse, 20_000),
+    "many views": (many_views, 5_000),
+    "many clusters": (many_clusters, 5_000),
+    "sparse": (sparse, 10_000),
     "curved": (curved_mixture, 100_000),
 }

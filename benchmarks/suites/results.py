@@ -16,6 +16,8 @@ from benchmarks.measuring import Measure, measure
 from benchmarks.service import Service, service
 
 SIZES = (1_000, 100_000, 1_000_000)
+# An embedding of more rows is a gigabyte of text.
+EMBEDDED = 100_000
 WRITERS = {
     "json": lambda table: orjson.dumps(table.to_pydict()),
     "csv": lambda table: pyarrow.csv.write_csv(table, io.BytesIO()),
@@ -38,7 +40,11 @@ def run(bench: Bench) -> None:
 
 def _downloads(running: Service, dataset_id: str, data: Labelled) -> Timings:
     job_id = running.api.run(dataset_id, n_clusters=data.k)
-    for result, interfaces in (("labels", running.interfaces), ("embedding", running.interfaces[:2])):
+    # The command does not fetch embeddings.
+    results = {"labels": running.interfaces} | (
+        {"embedding": running.interfaces[:2]} if data.n <= EMBEDDED else {}
+    )
+    for result, interfaces in results.items():
         table = pq.read_table(pa.BufferReader(running.http.download(job_id, result, "parquet")))
         for format, write in WRITERS.items():
             floor = Beside("floor", "the writer alone", measure(partial(write, table), repeats=2))

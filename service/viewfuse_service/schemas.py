@@ -5,12 +5,12 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import AnyHttpUrl, BaseModel, ConfigDict, Field
 
+from viewfuse_engine.datasets.options import TEN_YEARS
 from viewfuse_engine.spec import FitSpec
 from viewfuse_service.problems import Failure
 from viewfuse_store.record import Record, Status
 
 T = TypeVar("T")
-TEN_YEARS = 10 * 365 * 24 * 3600
 Id = Annotated[str, Field(max_length=100)]
 
 

@@ -12,10 +12,8 @@ _MIN_NODES = 8
 
 def undirected(links: Sparse, directed: bool) -> Sparse:
     """Symmetric and without self-loops."""
-    links = links.tocoo()
-    apart = links.row != links.col
-    links = sp.csr_array((links.data[apart], (links.row[apart], links.col[apart])), shape=links.shape)
     both = links + links.T if directed else links.maximum(links.T)
+    both.data[both.indices == np.repeat(np.arange(both.shape[0], dtype=np.int32), np.diff(both.indptr))] = 0
     both.eliminate_zeros()
     both.sort_indices()
     return storage.compact(both)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, StrictStr, model_validator
 
-TEN_YEARS = 10 * 366 * 86_400
+TEN_YEARS = 10 * 365 * 24 * 3600
 
 # A name, or a position from 0; -1 is the last column.
 ColumnRef = StrictStr | StrictInt

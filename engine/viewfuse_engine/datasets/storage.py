@@ -66,6 +66,9 @@ def infinite(cell_fault: CellFault, row: int, column: int) -> InputError:
 def sparse(data: Any, cell_fault: CellFault) -> Sparse:
     """Canonical float32 CSR."""
     with np.errstate(over="ignore"):
+        if data.format == "coo":
+            # Its own `astype` sorts all the entries first, which takes longer than reading them.
+            data = sp.coo_array((data.data.astype(np.float32), data.coords), shape=data.shape).tocsr()
         out = sp.csr_array(data.astype(np.float32))
         out.sum_duplicates()
     out.eliminate_zeros()

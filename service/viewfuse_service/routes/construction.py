@@ -6,12 +6,12 @@ from fastapi import Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from viewfuse_engine.analysis.reports import MAX_CONSTRUCTED_VIEWS
+from viewfuse_engine.datasets.options import TEN_YEARS
 from viewfuse_engine.datasets.summary import DatasetSummary
 from viewfuse_engine.errors import InputError
 from viewfuse_service.context import Creating
 from viewfuse_service.routes.datasets import STILL_PROCESSING, Dataset, created
 from viewfuse_service.routing import v1_router
-from viewfuse_service.schemas import TEN_YEARS
 
 router = v1_router("datasets")
 

@@ -1,6 +1,7 @@
 """JSON and JSON Lines: records, rows, or the column layouts that pandas writes."""
 
 import json
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -106,7 +107,7 @@ def _from_object(document: dict[str, Any], file: str, hints: Hints, budget: Budg
 
 def _from_records(records: list[Any], file: str, budget: Budget) -> Table:
     records = [record or {} for record in records]
-    names = list(dict.fromkeys(key for record in records for key in record))
+    names = list(dict.fromkeys(chain.from_iterable(records)))
     budget.check_shape(0, len(names), file)
     budget.allow(8 * len(names) * len(records), file)
     return _table({name: [record.get(name) for record in records] for name in names}, file, budget)

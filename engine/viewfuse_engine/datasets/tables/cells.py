@@ -75,9 +75,9 @@ def encoded(column: Any) -> tuple[pa.Array, Ints]:
         values, indices = values.take(used.dictionary), used.indices
     merged = pc.dictionary_encode(values)
     codes = np.asarray(indices)
-    return merged.dictionary, codes if len(merged.dictionary) == len(values) else np.asarray(merged.indices)[
-        codes
-    ]
+    if len(merged.dictionary) < len(values):
+        codes = np.asarray(merged.indices)[codes]
+    return merged.dictionary, codes
 
 
 def _as_integers_if_exact(column: Any) -> Any:
@@ -99,11 +99,9 @@ def _combined(coded: pa.ChunkedArray) -> pa.DictionaryArray:
 
 def as_text(column: Any) -> pa.Array:
     """Every cell as clean text, such as ids and labels are. A whole number has no `.0`."""
-    if (
-        len(column) <= FEW_ROWS
-        or not (is_text(column) or is_number(column))
-        or pa.types.is_dictionary(column.type)
-    ):
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if len(column) <= FEW_ROWS or not (is_text(column) or is_number(column)):
         found = distinct(column)
         return pa.array(found.values, pa.string()).take(found.codes)
     whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column

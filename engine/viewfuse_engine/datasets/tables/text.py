@@ -6,28 +6,36 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from viewfuse_engine.arrays import Sparse
+from viewfuse_engine.datasets import storage
 
 MAX_TERMS = 100_000
-_BATCH = 50_000
+_TYPICAL_WORDS = 10
 
 
 def count_terms(texts: list[str], most: int) -> tuple[Sparse, list[str]]:
     """A row a text, and the terms in alphabetical order. Past `most` terms, the rarest are left out."""
-    lengths, words = [np.zeros(1, np.int32)], []
-    for start in range(0, len(texts), _BATCH):
-        split = _words(pa.array(texts[start : start + _BATCH], pa.large_string()))
-        lengths.append(np.asarray(pc.list_value_length(split)))
-        words.append(pc.dictionary_encode(split.flatten()))
-    coded = pa.chunked_array(words, pa.dictionary(pa.int32(), pa.large_string())).combine_chunks()
-    terms, starts = coded.dictionary, np.cumsum(np.concatenate(lengths))
+
+    def split(rows: slice) -> tuple[pa.Array, pa.Array]:
+        words = _words(pa.array(texts[rows], pa.large_string()))
+        return pc.list_value_length(words), pc.dictionary_encode(words.flatten())
+
+    parts = storage.in_blocks((len(texts), _TYPICAL_WORDS), split)
+    coded = pa.chunked_array(
+        [words for _, words in parts], pa.dictionary(pa.int32(), pa.large_string())
+    ).combine_chunks()
+    terms, starts = coded.dictionary, np.cumsum(np.concatenate([[0], *(lengths for lengths, _ in parts)]))
     codes = np.asarray(coded.indices)
     order = np.asarray(pc.sort_indices(terms), np.int64)
     order = order[np.asarray(pc.binary_length(terms))[order] > 0]
     if len(order) > most:
         uses = np.bincount(codes, minlength=len(terms))[order]
         order = order[np.sort(np.argsort(-uses, kind="stable")[:most])]
-    counts = sp.csr_array((np.ones(len(codes), np.float32), codes, starts), shape=(len(texts), len(terms)))
-    counts = counts[:, order]
+    places = np.full(len(terms), -1, np.int32)
+    places[order] = np.arange(len(order))
+    columns = places[codes]
+    starts -= np.searchsorted(np.flatnonzero(columns < 0), starts)
+    columns = columns[columns >= 0]
+    counts = sp.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(texts), len(order)))
     counts.sum_duplicates()
     return counts, terms.take(order).to_pylist()
 
