@@ -14,7 +14,7 @@ from viewfuse_engine.methods import catalogue, constant_views
 from viewfuse_engine.methods.declaration import Fit, Problem
 from viewfuse_engine.model import Model, renumber, samples_with_a_view
 from viewfuse_engine.monitor import Monitor
-from viewfuse_engine.prepare.recipes import prepare
+from viewfuse_engine.prepare.recipes import prepare_all
 from viewfuse_engine.solvers.threads import one_blas_thread
 from viewfuse_engine.spec import Plan
 
@@ -38,6 +38,8 @@ class Result:
         return labels
 
 
+# A fit is made of small products, and shares out its larger pieces itself.
+@one_blas_thread()
 def run(
     plan: Plan,
     views: Sequence[View],
@@ -72,17 +74,14 @@ def run(
         chooser = replace(
             plan, method=auto, params=auto.params(), spec=plan.spec.model_copy(update={"prepare": {}})
         )
-        with one_blas_thread():
-            choice = auto.fit(problem_for(chooser, monitor.nested()), chooser.params)
+        choice = auto.fit(problem_for(chooser, monitor.nested()), chooser.params)
         k = max(k_range[0], len(np.unique(choice.labels)))
         k_range = range(k, k + 1)
 
     problem = replace(problem_for(plan, monitor), relations=relations)
     prepared = time.perf_counter()
     monitor.tick("fitting")
-    # A fit is made of small products, and shares out its larger pieces itself.
-    with one_blas_thread():
-        fit = constant_views.fit_without(plan.method, problem, plan.params)
+    fit = constant_views.fit_without(plan.method, problem, plan.params)
     _require_finite(fit, plan.method.id)
     if choice is not None:
         fit = replace(fit, outputs=fit.outputs | {"k_scores": choice.outputs["k_scores"]})
@@ -99,12 +98,10 @@ def _problem(
     plan: Plan, views: Sequence[View], n: int, k_range: range, monitor: Monitor, device: str
 ) -> Problem:
     recipe = plan.method.recipe(plan.params) if callable(plan.method.recipe) else plan.method.recipe
-    prepared, k = [], plan.method.prepare_for(k_range)
-    for position, view in enumerate(views):
-        monitor.tick("preparing views", position / len(views))
-        prepared.append(prepare(view, plan.spec.prepare.get(view.name, recipe), k))
-        for warning in prepared[-1].transform.warnings:
-            monitor.warn(warning)
+    recipes = [plan.spec.prepare.get(view.name, recipe) for view in views]
+    prepared = prepare_all(views, recipes, plan.method.prepare_for(k_range), monitor)
+    for warning in (warning for view in prepared for warning in view.transform.warnings):
+        monitor.warn(warning)
     shares = None
     if plan.spec.view_weights is not None:
         shares = np.array([plan.spec.view_weights[view.name] for view in views], float)

@@ -1,11 +1,13 @@
 """Pays for imports and compilation before the first task, by running a tiny one."""
 
 import fcntl
+import io
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from viewfuse_engine import fitting
 from viewfuse_engine.datasets.summary import summarise
@@ -20,8 +22,9 @@ ROWS, COLUMNS = 90, 4
 def run(queue: Queue, data_dir: Path) -> None:
     for action in ("ingest",) if queue == "ingest" else ("ingest", "fit", "predict"):
         import_module(f"viewfuse_worker.actions.{action}")
-    # Arrow's first conversion imports pandas, if that is installed.
-    pa.array(np.arange(1))
+    # Arrow's first conversion imports pandas, if that is installed, and its first file starts its threads.
+    pq.write_table(pa.table({"a": np.arange(1)}), file := io.BytesIO())
+    pq.ParquetFile(file).read()
     if queue == "ingest":
         return
     # One at a time, so that the first runner compiles and the others read its cache.

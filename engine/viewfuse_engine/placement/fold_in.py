@@ -139,6 +139,5 @@ class FoldIn:
     centres: Floats
 
     def place(self, views: Sequence[Prepared], n: int) -> Placement:
-        with solvers.threads.one_blas_thread():
-            embedding = directions(self.coder.coefficients(views, n), self.axes)
+        embedding = directions(self.coder.coefficients(views, n), self.axes)
         return by_least_cost(solvers.lloyd.squared_distances(embedding, self.centres))

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from viewfuse_engine import solvers
 from viewfuse_engine.arrays import Bools, Floats, Sparse
 from viewfuse_engine.prepare.counts import LogCounts
 from viewfuse_engine.prepare.prepared import Prepared
@@ -25,6 +27,15 @@ class Block:
     def of(cls, values: Floats, covered: Bools) -> "Block":
         """Preparation puts an empty row exactly at the centre. Only in a narrow view does a real one land there."""
         return cls(values, covered & values.any(axis=1) if values.shape[1] > 2 else covered)
+
+    @cached_property
+    def centred(self) -> Floats:
+        """Padded with zeros to a width at which sparse products are quick."""
+        return np.pad(self.values - self.values.mean(axis=0), ((0, 0), (0, -self.values.shape[1] % 8)))
+
+    @cached_property
+    def covariance(self) -> Floats:
+        return (self.centred.T @ self.centred).astype(np.float64) / len(self.values)
 
 
 def on_all_samples(view: Prepared, values: Floats, n: int) -> Floats:
@@ -120,9 +131,5 @@ class Fusion:
 
 def side_by_side(blocks: Sequence[Block], scales: Floats) -> tuple[Floats, list[slice]]:
     """The scaled blocks in one matrix, and the columns of each."""
-    ends = np.cumsum([block.values.shape[1] for block in blocks])
-    columns = [slice(end - block.values.shape[1], end) for block, end in zip(blocks, ends, strict=True)]
-    joined = np.empty((len(blocks[0].values), ends[-1]), np.float32)
-    for block, own, scale in zip(blocks, columns, scales, strict=True):
-        np.multiply(block.values, np.float32(scale), out=joined[:, own])
-    return joined, columns
+    values = [block.values for block in blocks]
+    return solvers.rows.side_by_side(values, scales), solvers.rows.columns_of(values)

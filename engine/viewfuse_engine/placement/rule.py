@@ -11,7 +11,7 @@ from viewfuse_engine.arrays import Floats, Ints
 from viewfuse_engine.monitor import Monitor
 from viewfuse_engine.prepare.prepared import Prepared
 
-CHUNK_ROWS = 16_384
+CHUNK_ROWS = 4_096
 
 
 @dataclass(frozen=True, eq=False)

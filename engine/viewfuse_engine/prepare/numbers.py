@@ -43,11 +43,9 @@ class Numbers:
 
     def apply(self, data: Floats) -> Floats:
         values = self.measure(data)
-        if (missing := np.isnan(values)).any():
-            np.copyto(values, self.fill, where=missing)
-        values -= self.centre
-        values *= self.factor
-        if self.axes is not None:
+        missing = None if self.axes is None else np.isnan(values)
+        solvers.columns.standardise(values, self.fill, self.centre, self.factor)
+        if missing is not None and self.axes is not None:
             rows = np.flatnonzero(missing.any(axis=1))
             holed, holes = values[rows], missing[rows]
             for _ in range(FILL_PASSES):
@@ -57,11 +55,7 @@ class Numbers:
 
     def measure(self, data: Floats) -> Floats:
         data = data if self.columns is None else data.take(self.columns, axis=1)
-        values = np.maximum(data, self.low)
-        np.minimum(values, self.high, out=values)
-        values -= self.origin
-        values /= self.unit
-        values = values.astype(np.float32, copy=False)
+        values = solvers.columns.measured(data, self.low, self.high, self.origin, self.unit)
         if self.root:
             np.sqrt(values, out=values)
         if len(self.amounts):
@@ -76,7 +70,9 @@ def fit_numbers(sample: Floats, columns: Ints, scaling: Scaling, non_negative: b
     """Columns that do not vary are dropped. The result is centred, unless it is to be non-negative."""
     ordered = np.ascontiguousarray(sample.T[columns])
     ordered.sort(axis=1)
-    counts = len(sample) - np.isnan(ordered).sum(axis=1)
+    # NaN sorts last.
+    counts, holed = np.full(len(ordered), len(sample)), np.isnan(ordered[:, -1])
+    counts[holed] -= np.isnan(ordered[holed]).sum(axis=1)
     varies = ordered[:, 0] < ordered[np.arange(len(columns)), counts - 1]
     if not varies.all():
         columns, ordered, counts = columns[varies], ordered[varies], counts[varies]
@@ -100,7 +96,7 @@ def fit_numbers(sample: Floats, columns: Ints, scaling: Scaling, non_negative: b
     low, high, origin, unit = np.array([low, high, origin, unit], np.float32 if single else np.float64)
     kept = None if len(columns) == sample.shape[1] else columns
     zeros = np.zeros(len(columns), np.float32)
-    mean, spread = _moments(
+    mean, spread = solvers.columns.moments(
         Numbers(kept, low, high, origin, unit, root, amounts, zeros, zeros, zeros).measure(sample)
     )
     factor = 1 / spread
@@ -136,18 +132,9 @@ def _bounds(ordered: Floats, counts: Ints) -> tuple[Floats, Floats, Floats]:
 
 def _amounts(values: Floats) -> tuple[Ints, Floats]:
     """The columns with a long upper tail, and the median positive value of each."""
-    mean, spread = _moments(values)
+    mean, spread = solvers.columns.moments(values)
     scores = np.nan_to_num((values - mean) / spread)
     amounts = np.flatnonzero(
         (scores * scores * scores).sum(axis=0) > SKEWED * (~np.isnan(values)).sum(axis=0)
     )
     return amounts, np.array([max(np.median(x[x > 0]), 1e-12) for x in values.T[amounts]])
-
-
-def _moments(values: Floats) -> tuple[Floats, Floats]:
-    """The mean and standard deviation of each column's present cells."""
-    missing = np.isnan(values)
-    counts = len(values) - missing.sum(axis=0)
-    mean = (np.where(missing, 0, values).sum(axis=0, dtype=np.float64) / counts).astype(np.float32)
-    deviations = np.where(missing, 0, values - mean)
-    return mean, np.maximum(np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / counts), 1e-12)

@@ -1,6 +1,6 @@
 """The named ways of preparing a view."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from viewfuse_engine import solvers
 from viewfuse_engine.arrays import Floats, Matrix
 from viewfuse_engine.datasets.view import View
 from viewfuse_engine.errors import InputError
+from viewfuse_engine.monitor import Monitor
 from viewfuse_engine.prepare.counts import fit_log_counts, fit_tf_idf
 from viewfuse_engine.prepare.dependence import fit_dependence
 from viewfuse_engine.prepare.numbers import Scaling
@@ -33,6 +34,8 @@ SPARSE_SAMPLE_ROWS = 50_000
 SAMPLE_CELLS = 4_000_000
 MAX_TERMS = 50_000
 MAX_COMPONENTS = 300
+# Fitting a recipe costs about this many multiplications a cell.
+WORK_PER_CELL = 200
 # With this many columns, a row of nothing but zeros stands for a sample that lacks the view.
 WIDE = 30
 # A view holds counts if less than this share of its cells is filled; a dense one must also be this wide.
@@ -51,9 +54,24 @@ def prepare(view: View, recipe: RecipeName, k: int) -> Prepared:
     fit, size = _choose(view, recipe, k)
     key = (fit.__name__, size)
     if key not in view.memo:
-        with solvers.threads.one_blas_thread():
-            view.memo[key] = Prepared(view, fit(view, size))
+        view.memo[key] = Prepared(view, fit(view, size))
     return view.memo[key]
+
+
+def prepare_all(
+    views: Sequence[View], recipes: Sequence[RecipeName], k: int, monitor: Monitor
+) -> list[Prepared]:
+    """Several views at a time. A graph that outweighs all the rest needs every thread for itself."""
+    monitor.tick("preparing views", 0)
+    sizes, done = [view.data.size for view in views], iter(np.arange(1, len(views) + 1) / len(views))
+    graph_cells = max((view.data.size for view in views if view.kind == "graph"), default=0)
+    work = 0 if 2 * graph_cells > sum(sizes) else WORK_PER_CELL * sum(sizes)
+    return solvers.threads.each(
+        lambda v: prepare(views[v], recipes[v], k),
+        range(len(views)),
+        work,
+        lambda: monitor.tick("preparing views", next(done)),
+    )
 
 
 def reduced(prepared: Prepared, k: int) -> Prepared:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from viewfuse_engine.solvers import auto_weighted as auto_weighted
     from viewfuse_engine.solvers import breathing as breathing
     from viewfuse_engine.solvers import cluster_count as cluster_count
+    from viewfuse_engine.solvers import columns as columns
     from viewfuse_engine.solvers import communities as communities
     from viewfuse_engine.solvers import consensus as consensus
     from viewfuse_engine.solvers import correlation as correlation

@@ -7,7 +7,7 @@ import numpy as np
 from viewfuse_engine.arrays import Floats, Ints, Sparse
 from viewfuse_engine.placement.fusion import Block
 from viewfuse_engine.prepare.dependence import LEAST_SHARE
-from viewfuse_engine.solvers import lloyd, separation
+from viewfuse_engine.solvers import eigen, lloyd, separation
 from viewfuse_engine.solvers.rows import squared_norms
 
 # Agreement, in standard deviations above chance: a view counts for nothing below the first, and in full from the
@@ -24,16 +24,16 @@ STRUCTURE_ROWS = 2_000
 def evidence(graph: Sparse, block: Block) -> float:
     """How much more alike linked samples are in the block than by chance, in standard deviations; or NaN."""
     rows = np.flatnonzero(block.present & (np.diff(graph.indptr) > 0))
-    if len(rows) < LEAST_OVERLAP:
+    if (n := len(rows)) < LEAST_OVERLAP:
         return np.nan
-    values = block.values
-    if len(rows) < len(values):
-        graph, values = graph[rows][:, rows], values[rows]
-    n, values = len(values), values - values.mean(axis=0)
-    covariance = (values.T @ values).astype(np.float64) / n
-    alike = float(np.vdot(graph @ values, values)) + graph.data.sum() * np.trace(covariance) / (n - 1)
+    if n < len(block.values):
+        graph, block = graph[rows][:, rows], Block(block.values[rows], block.present[rows])
+    values, covariance, total = block.centred, block.covariance, float(graph.data.sum())
+    alike = float(np.vdot(eigen.operator(graph).apply(values), values)) + total * np.trace(covariance) / (
+        n - 1
+    )
     # The variance of the sum under a random order of the rows, without the parts that centring removes.
-    links = np.square(graph.data).sum(dtype=np.float64) - graph.data.sum(dtype=np.float64) ** 2 / n**2
+    links = float(graph.data @ graph.data) - total**2 / n**2
     spread = max(
         np.square(covariance).sum() - np.trace(covariance) ** 2 / n, 0.05 * np.square(covariance).sum()
     )

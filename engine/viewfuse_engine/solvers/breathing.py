@@ -55,11 +55,13 @@ def _with_splits(x: Matrix, partition: Partition, count: int) -> Floats:
 def _without_least_useful(x: Matrix, centres: Floats, count: int) -> Floats:
     """One at a time, as of two centres in one cluster each makes the other look useless."""
     distances, rows = lloyd.squared_distances(x, centres), np.arange(x.shape[0])
-    kept = np.ones(len(centres), bool)
+    kept, (labels, margins) = np.ones(len(centres), bool), lloyd.least_and_margin(distances)
     for _ in range(count):
-        labels, margins = lloyd.least_and_margin(distances)
         # What each row would lose by going to its next centre. One that lies on its centre would lose much.
         losses = (distances[rows, labels] + 1e-12) * margins / np.maximum(1 - margins, 1e-15)
         dropped = np.argmin(np.where(kept, np.bincount(labels, losses, len(centres)), np.inf))
+        # The rows for which it was the nearest or the next nearest.
+        touched = np.flatnonzero(distances[:, dropped] * (1 - margins - 1e-6) <= distances[rows, labels])
         kept[dropped], distances[:, dropped] = False, np.inf
+        labels[touched], margins[touched] = lloyd.least_and_margin(distances[touched])
     return centres[kept]

@@ -62,7 +62,7 @@ def fuse(
     weights = weights / weights.sum()
     kept = np.flatnonzero(weights)
     parts, blocks, weights = [parts[i] for i in kept], [blocks[i] for i in kept], weights[kept]
-    view_graph = sum(np.float32(w) * own_graphs[i] for w, i in zip(weights, kept, strict=True))
+    view_graph = graphs.mixed([own_graphs[i] for i in kept], weights)
 
     monitor.tick("fusing views")
     scales = np.sqrt(weights)

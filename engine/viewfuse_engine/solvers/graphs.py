@@ -95,9 +95,11 @@ def ratio_affinity(graph: Matrix) -> Matrix:
 def mixed(graphs: Sequence[Matrix], weights: Floats) -> Matrix:
     """The weighted mean: dense if any graph is."""
     shares = (weights / weights.sum()).astype(np.float32)
-    return sum(
-        (graph * share for graph, share in zip(graphs[1:], shares[1:], strict=True)), graphs[0] * shares[0]
-    )
+    parts = [graph * share for graph, share in zip(graphs, shares, strict=True)]
+    # In pairs: a running sum would copy all its links again for each graph.
+    while len(parts) > 1:
+        parts.append(parts.pop(0) + parts.pop(0))
+    return parts[0]
 
 
 class Mixture:

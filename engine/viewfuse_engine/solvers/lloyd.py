@@ -165,26 +165,30 @@ def _seed(x: Packed, norms: Any, width: int, draws: Any) -> Any:
     n, (k, trials) = len(norms), draws.shape
     centres, rows = np.zeros((k, width), np.float32), np.arange(n)
     nearest, cumulative = np.full(n, np.inf, np.float32), np.arange(1.0, n + 1)
-    picks = np.empty(trials, np.int64)
+    picks, distances = np.empty(trials, np.int64), np.empty((trials, n), np.float32)
     for c in range(k):
         candidates = np.zeros((trials, width), np.float32)
         for t in range(trials):
             picks[t] = _first_above(cumulative, draws[c, t if c else 0] * cumulative[-1])
             add_row(candidates[t], x, picks[t], 1.0)
-        distances = products(x, rows, _transposed(candidates))
+        columns = _transposed(candidates)
+        for start in range(0, n, TILE):
+            dots = products(x, rows[start : start + TILE], columns)
+            for t in range(trials):
+                for r in range(len(dots)):
+                    distances[t, start + r] = dots[r, t]
         best, least = 0, np.inf
         for t in range(trials):
-            error, norm = 0.0, norms[picks[t]]
+            error, norm, own = 0.0, norms[picks[t]], distances[t]
             for i in range(n):
-                distance = max(norms[i] + norm - np.float32(2) * distances[i, t], np.float32(0))
-                distances[i, t] = min(nearest[i], distance)
-                error += distances[i, t]
+                own[i] = min(nearest[i], max(norms[i] + norm - np.float32(2) * own[i], np.float32(0)))
+                error += own[i]
             if error < least:
                 best, least = t, error
         add_row(centres[c], x, picks[best], 1.0)
         running = 0.0
         for i in range(n):
-            nearest[i] = distances[i, best]
+            nearest[i] = distances[best, i]
             running += nearest[i]
             cumulative[i] = running
     return centres
@@ -257,20 +261,35 @@ def _sweep(
         due[waiting] = i
         waiting += slack[i] <= 0
         if waiting == TILE or (i == stop - 1 and waiting):
-            dots = products(x, due[:waiting], columns)
+            best, first, second = _two_least(products(x, due[:waiting], columns), np.float32(-2), lengths)
             for r in range(waiting):
-                row, best, first, second = due[r], 0, np.float32(np.inf), np.float32(np.inf)
-                for c in range(k):
-                    score = lengths[c] - np.float32(2) * dots[r, c]
-                    second = min(second, max(first, score))
-                    best = c if score < first else best
-                    first = min(first, score)
-                slack[row] = np.sqrt(max(second + norms[row], 0)) - np.sqrt(max(first + norms[row], 0))
-                if best != labels[row]:
-                    _move(x, row, best, labels, sums, counts)
+                row = due[r]
+                slack[row] = np.sqrt(max(second[r] + norms[row], 0)) - np.sqrt(max(first[r] + norms[row], 0))
+                if best[r] != labels[row]:
+                    _move(x, row, np.int64(best[r]), labels, sums, counts)
                     moved += 1
             waiting = 0
     return moved
+
+
+@kernel
+def _two_least(values: Any, scale: float, offsets: Any) -> Any:
+    """In each row of scale x values + offsets: where the least is, the least, and the next."""
+    # Transposed, many rows are compared at once in vector registers.
+    m, values = len(values), _transposed(values)
+    best, first, second = (
+        np.zeros(m, np.int32),
+        np.full(m, np.inf, np.float32),
+        np.full(m, np.inf, np.float32),
+    )
+    for c in range(len(values)):
+        row, offset, place = values[c], offsets[c], np.int32(c)
+        for r in range(m):
+            score, least, held = offset + scale * row[r], first[r], best[r]
+            second[r] = min(second[r], max(least, score))
+            best[r] = place if score < least else held
+            first[r] = min(least, score)
+    return best, first, second
 
 
 @kernel
@@ -337,10 +356,9 @@ def least_and_margin(costs: Floats) -> tuple[Ints, Floats]:
 
 @kernel
 def _least_and_margin(costs: Any, labels: Any, margins: Any) -> None:
-    for i in range(len(costs)):
-        best, first, second = 0, np.float32(np.inf), np.float32(np.inf)
-        for c in range(costs.shape[1]):
-            second = min(second, max(first, costs[i, c]))
-            best = c if costs[i, c] < first else best
-            first = min(first, costs[i, c])
-        labels[i], margins[i] = best, 1 - np.maximum(first, 0) / second if second > 0 else 0
+    zeros = np.zeros(costs.shape[1], np.float32)
+    for start in range(0, len(costs), TILE):
+        best, first, second = _two_least(costs[start : start + TILE], np.float32(1), zeros)
+        for r in range(len(best)):
+            labels[start + r] = best[r]
+            margins[start + r] = 1 - np.maximum(first[r], 0) / second[r] if second[r] > 0 else 0

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numba
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -64,7 +65,7 @@ def all_squared(queries: Matrix, base: Matrix) -> Floats:
 
 
 def _by_tree(x: Floats, k: int) -> Neighbours:
-    distances, indices = KDTree(x).query(x, np.arange(1, k + 2))
+    distances, indices = KDTree(x).query(x, np.arange(1, k + 2), workers=numba.get_num_threads())
     # Among duplicates a row need not come first in its own list, nor be in it at all.
     own = indices == np.arange(len(x))[:, None]
     own[:, -1] |= ~own.any(axis=1)

@@ -32,13 +32,33 @@ def dense(x: Matrix) -> Floats:
 
 def side_by_side(blocks: Sequence[Matrix], scales: Floats | None = None) -> Matrix:
     """Sparse if any block is. Without `scales`, a single block comes back as it is."""
-    if scales is not None:
-        blocks = [block * np.float32(scale) for block, scale in zip(blocks, scales, strict=True)]
-    if len(blocks) == 1:
+    if len(blocks) == 1 and scales is None:
         return blocks[0]
+    pairs = zip(
+        blocks, np.ones(len(blocks), np.float32) if scales is None else pack(np.asarray(scales)), strict=True
+    )
     if any(sp.issparse(block) for block in blocks):
-        return sp.hstack([sp.csr_array(block) for block in blocks], format="csr", dtype=np.float32)
-    return np.concatenate(blocks, axis=1, dtype=np.float32)
+        return sp.hstack(
+            [sp.csr_array(block) * scale for block, scale in pairs], format="csr", dtype=np.float32
+        )
+    joined = np.empty((blocks[0].shape[0], sum(block.shape[1] for block in blocks)), np.float32)
+    for (block, scale), own in zip(pairs, columns_of(blocks), strict=True):
+        _paste(pack(block), scale, joined, own.start)
+    return joined
+
+
+def columns_of(blocks: Sequence[Matrix]) -> list[slice]:
+    """Where each lies when they are side by side."""
+    ends = np.cumsum([block.shape[1] for block in blocks]).tolist()
+    return [slice(end - block.shape[1], end) for block, end in zip(blocks, ends, strict=True)]
+
+
+@kernel
+def _paste(block: Any, scale: float, joined: Any, start: int) -> None:
+    for i in range(len(block)):
+        row, target = block[i], joined[i, start:]
+        for j in range(len(row)):
+            target[j] = scale * row[j]
 
 
 def squared_norms(x: Matrix) -> Floats:

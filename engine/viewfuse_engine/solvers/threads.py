@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -22,9 +22,11 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
     """For work on small matrices. BLAS threads gain nothing there, and on a busy machine they spin."""
-    return _blas().limit(limits=1)
+    with _blas().limit(limits=1):
+        yield
 
 
 def each(function: Callable[[T], R], items: Sequence[T], work: float, tick: Callable[[], None]) -> list[R]:

@@ -35,7 +35,9 @@ def count_terms(texts: list[str], most: int) -> tuple[Sparse, list[str]]:
     columns = places[codes]
     starts -= np.searchsorted(np.flatnonzero(columns < 0), starts)
     columns = columns[columns >= 0]
-    counts = sp.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(texts), len(order)))
+    counts = sp.csr_array(
+        (np.ones(len(columns), np.float32), columns, starts), shape=(len(texts), len(order))
+    )
     counts.sum_duplicates()
     return counts, terms.take(order).to_pylist()
 

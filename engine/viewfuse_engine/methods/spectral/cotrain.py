@@ -23,17 +23,17 @@ class Params(GraphParams):
 
 
 def fit(problem: Problem, params: Params) -> Fit:
-    graphs, k, monitor = (
-        on_graphs.graphs(problem, params),
-        math.ceil(params.width * problem.k),
-        problem.monitor,
-    )
+    graphs, monitor = on_graphs.graphs(problem, params), problem.monitor
+    k = math.ceil(params.width * problem.k)
     embeddings = [solvers.eigen.top(affinity, k, monitor=monitor).vectors for affinity in graphs.affinities()]
+    views = range(len(embeddings))
+
+    def from_the_others(v: int) -> Floats:
+        return retrained(graphs.similarities[v], np.hstack(embeddings[:v] + embeddings[v + 1 :]), k)
+
     for _ in range(params.rounds):
-        embeddings = [
-            retrained(graph, np.hstack(embeddings[:v] + embeddings[v + 1 :]), k)
-            for v, graph in enumerate(graphs.similarities)
-        ]
+        work = float(problem.n * len(views) * (2 * k * len(views)) ** 2)
+        embeddings = solvers.threads.each(from_the_others, views, work, monitor.tick)
         monitor.step(np.mean([np.square(u.T @ other).sum() / k for u, other in combinations(embeddings, 2)]))
     monitor.curve.converged = solvers.lloyd.settled(monitor.curve.values, 1e-2)
     vectors = np.hstack([solvers.rows.unit_rows(u[:, : problem.k]) for u in embeddings])
@@ -57,7 +57,7 @@ def retrained(graph: Matrix, others: Floats, k: int) -> Floats:
 
 
 def memory(shape: Shape, params: Params) -> int:
-    return on_graphs.memory(shape, params) + 40 * shape.n * shape.k * len(shape.views)
+    return on_graphs.memory(shape, params) + 80 * shape.n * shape.k * len(shape.views)
 
 
 METHOD = Method(
