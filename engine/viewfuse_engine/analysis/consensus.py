@@ -26,7 +26,7 @@ def consensus(labellings: Sequence[Ints], monitor: Monitor) -> tuple[Ints, Float
         return labels, confidence
     blocks = [membership(each[kept], int(each.max()) + 1) for each in labellings]
     memberships = sp.hstack(blocks, format="csr", dtype=np.float32)
-    sums, sizes = solvers.lloyd.totals(memberships, first[kept], len(numbers))
+    sums, sizes = solvers.centres.totals(memberships, first[kept], len(numbers))
     found = solvers.lloyd.refine(memberships, sums / sizes[:, None], monitor=monitor)
     labels[kept] = renumber(found.labels, by_falling_size(found.labels))
     rows = np.repeat(np.arange(len(kept)), np.diff(memberships.indptr))

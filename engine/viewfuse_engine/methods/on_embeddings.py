@@ -31,7 +31,7 @@ def labelled(
     labels = restarts.best(problem).labels
     labels = np.unique(labels, return_inverse=True)[1]
     empty = np.zeros((labels.max() + 1, embedding.shape[1]), np.float32)
-    centres = [solvers.lloyd.means(part, labels, empty) for part in parts]
+    centres = [solvers.centres.means(part, labels, empty) for part in parts]
     rule = EmbeddedCentre(list(maps), centres, unit_rows)
     placed = rule.nearest(embedding, np.ones(len(maps), bool))
     curve = problem.monitor.curve if problem.monitor.curve.values else None

@@ -14,6 +14,7 @@ from viewfuse_engine.methods import on_graphs
 from viewfuse_engine.methods.declaration import Capabilities, CurveKind, Fit, Problem, Shape, Table, Weights
 from viewfuse_engine.methods.parts import SweepLimit, embedded_bytes
 from viewfuse_engine.methods.restarts import RestartParams, Restarts
+from viewfuse_engine.methods.top_features import top_features
 from viewfuse_engine.placement.fold_in import Coder, FoldIn, directions
 from viewfuse_engine.placement.nearest_centre import by_least_cost
 from viewfuse_engine.prepare import signs
@@ -21,7 +22,6 @@ from viewfuse_engine.prepare.prepared import Prepared, RecipeName
 from viewfuse_engine.prepare.recipes import prepare
 
 FAMILY = "factorization"
-TOP_FEATURES = 20
 # Added to a start's memberships of 0 and 1, so that a multiplicative step can move them.
 LIFT = 0.05
 
@@ -213,42 +213,10 @@ def clustered(
     embedding = directions(w, axes)
     restarts = Restarts.on(embedding, problem, params)
     centres = restarts.best(problem).centres
-    placed = by_least_cost(solvers.lloyd.squared_distances(embedding, centres))
+    placed = by_least_cost(solvers.centres.squared_distances(embedding, centres))
     curve, used = problem.monitor.curve, {"rank": len(w)}
     fit = Fit(placed.labels, weights, curve, None, placed.confidence, embedding, {}, used, problem.views)
     return restarts.reported_in(fit), centres
-
-
-def top_features(
-    views: Sequence[Prepared], ws: Sequence[Floats], labels: Sequence[Ints], bases: Sequence[Floats]
-) -> Table:
-    """By cluster and view, the features in which its mean modelled row most exceeds that of all samples.
-
-    A graph has no features: its columns are its nodes.
-    """
-    parts = []
-    for view, w, own, h in zip(views, ws, labels, bases, strict=True):
-        if view.kind == "graph":
-            continue
-        sums, counts = solvers.lloyd.totals(np.ascontiguousarray(w.T), own, int(own.max()) + 1)
-        clusters = np.flatnonzero(counts)
-        values = (sums[clusters] / counts[clusters, None]).astype(np.float32) @ h
-        excess = values - w.mean(axis=1) @ h
-        top = np.argpartition(-excess, min(TOP_FEATURES, h.shape[1]) - 1, axis=1)[:, :TOP_FEATURES]
-        top = np.take_along_axis(top, np.argsort(-np.take_along_axis(excess, top, 1), axis=1), 1)
-        names = view.transform.feature_names(view.view)
-        parts.append(
-            {
-                "cluster": np.repeat(clusters, top.shape[1]),
-                "view": np.full(top.size, view.name),
-                "feature": np.array([names[j] for j in top.ravel()]),
-                "value": np.take_along_axis(values, top, 1).ravel(),
-                "excess": np.take_along_axis(excess, top, 1).ravel(),
-            }
-        )
-    columns = ("cluster", "view", "feature", "value", "excess")
-    table = {name: np.concatenate([part[name] for part in parts] or [np.empty(0, int)]) for name in columns}
-    return table | {name: table[name].tolist() for name in ("view", "feature")}
 
 
 def extended(fit: Fit, outputs: dict[str, Table] | None = None, **used: Any) -> Fit:

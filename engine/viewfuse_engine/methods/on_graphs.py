@@ -119,8 +119,8 @@ def labelled(
     """k-means on the rows of the eigenvectors, scaled to length 1 unless `unit_rows` is off."""
     embedding = solvers.rows.unit_rows(vectors) if unit_rows else vectors * np.float32(problem.n**0.5)
     restarts = Restarts.on(embedding, problem, params)
-    distances = solvers.lloyd.squared_distances(embedding, restarts.best(problem).centres)
-    labels, confidence = solvers.lloyd.least_and_margin(distances)
+    distances = solvers.centres.squared_distances(embedding, restarts.best(problem).centres)
+    labels, confidence = solvers.centres.least_and_margin(distances)
     fit = voted(problem, labels, weights, curve, used, outputs)
     return restarts.reported_in(replace(fit, confidence=confidence, embedding=embedding))
 

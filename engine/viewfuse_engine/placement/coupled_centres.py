@@ -29,7 +29,7 @@ def relabel_view(labels: Ints, v: int, distances: Floats, coupling: Floats) -> N
     for w, other in enumerate(labels):
         if w != v:
             costs += np.vstack([coupling[v, w], np.zeros(costs.shape[1])], dtype=np.float32)[other]
-    labels[v] = np.where(labels[v] < 0, -1, solvers.lloyd.least_and_margin(costs)[0])
+    labels[v] = np.where(labels[v] < 0, -1, solvers.centres.least_and_margin(costs)[0])
 
 
 @storable("coupled-centres")
@@ -46,7 +46,9 @@ class CoupledCentres:
         distances, labels = np.zeros((len(views), n, k), np.float32), np.full((len(views), n), -1)
         for v, view in enumerate(views):
             if len(view.rows):
-                distances[v, view.rows] = np.sqrt(solvers.lloyd.squared_distances(view.data, self.centres[v]))
+                distances[v, view.rows] = np.sqrt(
+                    solvers.centres.squared_distances(view.data, self.centres[v])
+                )
                 labels[v, view.rows] = distances[v, view.rows].argmin(axis=1)
         for v in list(range(len(views))) * ROUNDS:
             relabel_view(labels, v, distances[v], self.coupling)

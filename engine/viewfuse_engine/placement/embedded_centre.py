@@ -67,4 +67,4 @@ class EmbeddedCentre:
         centres = np.sum([self.centres[v] for v in np.flatnonzero(present)], axis=0)
         if self.unit_rows and not present.all():
             centres = solvers.rows.unit_rows(centres)
-        return by_least_cost(solvers.lloyd.squared_distances(embedding, centres))
+        return by_least_cost(solvers.centres.squared_distances(embedding, centres))

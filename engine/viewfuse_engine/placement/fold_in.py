@@ -140,4 +140,4 @@ class FoldIn:
 
     def place(self, views: Sequence[Prepared], n: int) -> Placement:
         embedding = directions(self.coder.coefficients(views, n), self.axes)
-        return by_least_cost(solvers.lloyd.squared_distances(embedding, self.centres))
+        return by_least_cost(solvers.centres.squared_distances(embedding, self.centres))

@@ -68,7 +68,7 @@ class ForwardPass:
         return np.hstack(list(self._codes(views, n)[0]))
 
     def nearest(self, codes: Floats, present: Floats) -> Placement:
-        costs = np.stack(list(map(solvers.lloyd.squared_distances, codes, self.centres)))
+        costs = np.stack(list(map(solvers.centres.squared_distances, codes, self.centres)))
         return by_least_cost(costs[0] if len(costs) == 1 else (costs * present).sum(axis=0))
 
     def _codes(self, views: Sequence[Prepared], n: int) -> tuple[Floats, Floats]:

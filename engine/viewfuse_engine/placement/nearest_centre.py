@@ -15,7 +15,7 @@ from viewfuse_engine.stored import storable
 
 def by_least_cost(costs: Floats) -> Placement:
     """Confidence is 1 - least / next least of the non-negative costs: 0 on a border, 1 on a centre."""
-    return Placement(*solvers.lloyd.least_and_margin(costs))
+    return Placement(*solvers.centres.least_and_margin(costs))
 
 
 @storable("nearest-centre")
@@ -44,5 +44,5 @@ class NearestCentre:
             data = data * self.maps[v] if self.maps[v].ndim == 1 else data @ self.maps[v]
         if self.loss == "angle":
             return np.arccos(np.clip(solvers.rows.unit_rows(data) @ self.centres[v].T, -1, 1))
-        squared = solvers.lloyd.squared_distances(data, self.centres[v])
+        squared = solvers.centres.squared_distances(data, self.centres[v])
         return np.sqrt(squared) if self.loss == "distance" else squared

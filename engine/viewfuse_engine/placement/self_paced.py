@@ -47,6 +47,6 @@ class SelfPaced:
         costs = np.zeros((n, len(self.centres[0])), np.float32)
         for view, centres in zip(views, self.centres, strict=True):
             if len(view.rows):
-                loss = solvers.lloyd.squared_distances(view.data, centres) / np.float32(self.unit)
+                loss = solvers.centres.squared_distances(view.data, centres) / np.float32(self.unit)
                 costs[view.rows] += placing_cost(loss, self.pace, self.hard)
         return by_least_cost(costs)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from viewfuse_engine.solvers import anchor_codes as anchor_codes
     from viewfuse_engine.solvers import auto_weighted as auto_weighted
     from viewfuse_engine.solvers import breathing as breathing
+    from viewfuse_engine.solvers import centres as centres
     from viewfuse_engine.solvers import cluster_count as cluster_count
     from viewfuse_engine.solvers import columns as columns
     from viewfuse_engine.solvers import communities as communities

@@ -5,6 +5,7 @@ import numpy as np
 from viewfuse_engine.arrays import Floats, Matrix
 from viewfuse_engine.monitor import Monitor
 from viewfuse_engine.solvers import lloyd
+from viewfuse_engine.solvers.centres import least_and_margin, means, squared_distances
 from viewfuse_engine.solvers.lloyd import Partition
 from viewfuse_engine.solvers.rows import dense, squared_norms
 
@@ -37,14 +38,14 @@ def _with_splits(x: Matrix, partition: Partition, count: int) -> Floats:
     """The centres, with two for each of the clusters that gain most from being halved."""
     labels, centres = partition.labels, partition.centres
     k, rows = len(centres), np.arange(len(labels))
-    order = np.argsort(lloyd.squared_distances(x, centres)[rows, labels])
+    order = np.argsort(squared_distances(x, centres)[rows, labels])
     farthest = np.zeros(k, int)
     farthest[labels[order]] = order
     axes, halves = dense(x[farthest]) - centres, np.repeat(centres, 2, axis=0)
     for _ in range(SPLIT_STEPS):
         middles = np.einsum("ij,ij->i", axes, halves[::2] + halves[1::2]) / 2
         sides = 2 * labels + ((x @ axes.T)[rows, labels] > middles[labels])
-        halves = lloyd.means(x, sides, halves)
+        halves = means(x, sides, halves)
         axes = halves[1::2] - halves[::2]
     first, second = np.bincount(sides, minlength=2 * k).reshape(k, 2).T
     gains = squared_norms(axes) * first * second / np.maximum(first + second, 1)
@@ -54,8 +55,8 @@ def _with_splits(x: Matrix, partition: Partition, count: int) -> Floats:
 
 def _without_least_useful(x: Matrix, centres: Floats, count: int) -> Floats:
     """One at a time, as of two centres in one cluster each makes the other look useless."""
-    distances, rows = lloyd.squared_distances(x, centres), np.arange(x.shape[0])
-    kept, (labels, margins) = np.ones(len(centres), bool), lloyd.least_and_margin(distances)
+    distances, rows = squared_distances(x, centres), np.arange(x.shape[0])
+    kept, (labels, margins) = np.ones(len(centres), bool), least_and_margin(distances)
     for _ in range(count):
         # What each row would lose by going to its next centre. One that lies on its centre would lose much.
         losses = (distances[rows, labels] + 1e-12) * margins / np.maximum(1 - margins, 1e-15)
@@ -63,5 +64,5 @@ def _without_least_useful(x: Matrix, centres: Floats, count: int) -> Floats:
         # The rows for which it was the nearest or the next nearest.
         touched = np.flatnonzero(distances[:, dropped] * (1 - margins - 1e-6) <= distances[rows, labels])
         kept[dropped], distances[:, dropped] = False, np.inf
-        labels[touched], margins[touched] = lloyd.least_and_margin(distances[touched])
+        labels[touched], margins[touched] = least_and_margin(distances[touched])
     return centres[kept]

@@ -8,6 +8,7 @@ import numpy as np
 from viewfuse_engine.arrays import Floats, Ints, Sparse
 from viewfuse_engine.monitor import Monitor
 from viewfuse_engine.solvers import lloyd, separation
+from viewfuse_engine.solvers.centres import squared_distances
 
 # A silhouette says little about overlapping clusters, and counts only for its excess over this.
 TELLING_SILHOUETTE = 0.4
@@ -56,7 +57,7 @@ def _partitions(x: Floats, k_range: range, seed: int, monitor: Monitor) -> Itera
 
 def _merged(found: lloyd.Partition) -> Floats:
     centres, sizes = found.centres.copy(), np.bincount(found.labels, minlength=len(found.centres)) + 1e-9
-    costs = lloyd.squared_distances(centres, centres) / (1 / sizes + 1 / sizes[:, None])
+    costs = squared_distances(centres, centres) / (1 / sizes + 1 / sizes[:, None])
     np.fill_diagonal(costs, np.inf)
     a, b = divmod(int(costs.argmin()), len(costs))
     centres[a] = np.average(centres[[a, b]], axis=0, weights=sizes[[a, b]])

@@ -9,7 +9,8 @@ from scipy.special import softmax
 from viewfuse_engine.arrays import Floats, Ints, Sparse
 from viewfuse_engine.monitor import Monitor
 from viewfuse_engine.placement.discriminant_vote import vote_scores
-from viewfuse_engine.solvers import lloyd, smoothing
+from viewfuse_engine.solvers import smoothing
+from viewfuse_engine.solvers.centres import totals
 
 # The shared covariance is drawn this far towards a sphere.
 SHRINKAGE = 0.2
@@ -49,7 +50,7 @@ def refine(x: Floats, graph: Sparse, labels: Ints, twins: Ints, monitor: Monitor
         curve.converged = bool(moved <= SETTLED)
         if curve.converged or emptied:
             break
-    sums, sizes = lloyd.totals(scores, twins, twins.max() + 1)
+    sums, sizes = totals(scores, twins, twins.max() + 1)
     shared = (sums / sizes[:, None]).astype(np.float32)[twins]
     kept = np.unique(shared.argmax(axis=1))
     return Refined(shared[:, kept], slopes[:, kept], offsets[kept])

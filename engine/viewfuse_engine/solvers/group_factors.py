@@ -60,10 +60,6 @@ class Chain:
         """Of each column of x."""
         return self._columns(self._w, self._u[:, None])
 
-    @property
-    def third_mode(self) -> Tensor:
-        return self._u
-
     def sweep(self, switching: bool) -> Tensor:
         """Gives the log-likelihood. Unless `switching`, every component stays on."""
         with devices.threads_for(2 * self._x.numel() * self._z.shape[1]):

@@ -1,4 +1,4 @@
-"""k-means on a dense or sparse matrix: seeding, Lloyd's sweeps, restarts, and its two halves on their own."""
+"""k-means on a dense or sparse matrix: seeding, Lloyd's sweeps and restarts."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,10 +8,10 @@ import numpy as np
 from viewfuse_engine.arrays import Floats, Ints, Matrix
 from viewfuse_engine.monitor import Curve, Monitor
 from viewfuse_engine.solvers import threads
+from viewfuse_engine.solvers.centres import TILE, transposed, two_least
 from viewfuse_engine.solvers.rows import Packed, add_row, kernel, pack, products, squared_norms
 
-# Rows in one matrix product, which then stays in the cache; and in one thread's piece of a large sweep.
-TILE = 256
+# Rows in one thread's piece of a large sweep.
 PIECE = 32_768
 # Restarts compete on a sample of this many rows a cluster, but no fewer than SAMPLE_FLOOR rows.
 SAMPLE_PER_CLUSTER = 256
@@ -114,51 +114,6 @@ def assign(x: Matrix, centres: Floats) -> Ints:
     return refine(x, centres, max_iter=1).labels
 
 
-def squared_distances(x: Matrix, centres: Floats, norms: Floats | None = None) -> Floats:
-    """From each row to each centre. `norms` are the rows' squared lengths, if they are at hand."""
-    centres = centres.astype(np.float32, copy=False)
-    distances = pack(x @ np.ascontiguousarray(centres.T))
-    _to_distances(distances, squared_norms(x) if norms is None else pack(norms), squared_norms(centres))
-    return distances
-
-
-def totals(x: Matrix, labels: Ints, k: int, weights: Floats | None = None) -> tuple[Floats, Floats]:
-    """Each cluster's weighted sum of rows, and its total weight, in float64."""
-    weights = np.ones(len(labels)) if weights is None else np.asarray(weights, np.float64, order="C")
-    sums = np.zeros((k, x.shape[1]))
-    _accumulate(pack(x), labels.astype(np.int32, copy=False), weights, sums)
-    return sums, np.bincount(labels, weights, k).astype(np.float64)
-
-
-def means(x: Matrix, labels: Ints, previous: Floats, weights: Floats | None = None) -> Floats:
-    """Each cluster's weighted mean. One with no weight keeps its row of `previous`."""
-    sums, counts = totals(x, labels, len(previous), weights)
-    return np.divide(
-        sums, counts[:, None], out=previous.astype(np.float64), where=counts[:, None] > 0
-    ).astype(np.float32)
-
-
-def soft_means(x: Matrix, shares: Floats, previous: Floats) -> Floats:
-    """As `means`, where `shares` gives each row a weight in every cluster."""
-    counts = shares.sum(axis=0)[:, None]
-    return np.divide((x.T @ shares).T, counts, out=previous.copy(), where=counts > 0)
-
-
-@kernel
-def _to_distances(dots: Any, norms: Any, lengths: Any) -> None:
-    for i in range(len(dots)):
-        row = dots[i]
-        for c in range(len(row)):
-            row[c] = max(norms[i] + lengths[c] - np.float32(2) * row[c], np.float32(0))
-
-
-@kernel
-def _accumulate(x: Packed, labels: Any, weights: Any, sums: Any) -> None:
-    for i in range(len(labels)):
-        if weights[i] != 0:
-            add_row(sums[labels[i]], x, i, weights[i])
-
-
 @kernel
 def _seed(x: Packed, norms: Any, width: int, draws: Any) -> Any:
     """Greedy k-means++: of a few rows drawn by squared distance, the one that lowers the error most."""
@@ -171,7 +126,7 @@ def _seed(x: Packed, norms: Any, width: int, draws: Any) -> Any:
         for t in range(trials):
             picks[t] = _first_above(cumulative, draws[c, t if c else 0] * cumulative[-1])
             add_row(candidates[t], x, picks[t], 1.0)
-        columns = _transposed(candidates)
+        columns = transposed(candidates)
         for start in range(0, n, TILE):
             dots = products(x, rows[start : start + TILE], columns)
             for t in range(trials):
@@ -201,15 +156,6 @@ def _first_above(ascending: Any, value: float) -> int:
         middle = (low + high) // 2
         low, high = (low, middle) if ascending[middle] > value else (middle + 1, high)
     return low
-
-
-@kernel
-def _transposed(matrix: Any) -> Any:
-    out = np.empty((matrix.shape[1], matrix.shape[0]), np.float32)
-    for j in range(matrix.shape[1]):
-        for c in range(matrix.shape[0]):
-            out[j, c] = matrix[c, j]
-    return out
 
 
 @kernel
@@ -249,7 +195,7 @@ def _sweep(
     A row's slack is how much nearer its centre is than any other. While the centres have drifted less than
     that, its label cannot change and it is skipped (Hamerly's bound).
     """
-    k, columns = len(centres), _transposed(centres)
+    k, columns = len(centres), transposed(centres)
     lengths, farthest = np.zeros(k, np.float32), np.float32(0)
     for c in range(k):
         farthest = max(farthest, drift[c])
@@ -261,7 +207,7 @@ def _sweep(
         due[waiting] = i
         waiting += slack[i] <= 0
         if waiting == TILE or (i == stop - 1 and waiting):
-            best, first, second = _two_least(products(x, due[:waiting], columns), np.float32(-2), lengths)
+            best, first, second = two_least(products(x, due[:waiting], columns), np.float32(-2), lengths)
             for r in range(waiting):
                 row = due[r]
                 slack[row] = np.sqrt(max(second[r] + norms[row], 0)) - np.sqrt(max(first[r] + norms[row], 0))
@@ -270,26 +216,6 @@ def _sweep(
                     moved += 1
             waiting = 0
     return moved
-
-
-@kernel
-def _two_least(values: Any, scale: float, offsets: Any) -> Any:
-    """In each row of scale x values + offsets: where the least is, the least, and the next."""
-    # Transposed, many rows are compared at once in vector registers.
-    m, values = len(values), _transposed(values)
-    best, first, second = (
-        np.zeros(m, np.int32),
-        np.full(m, np.inf, np.float32),
-        np.full(m, np.inf, np.float32),
-    )
-    for c in range(len(values)):
-        row, offset, place = values[c], offsets[c], np.int32(c)
-        for r in range(m):
-            score, least, held = offset + scale * row[r], first[r], best[r]
-            second[r] = min(second[r], max(least, score))
-            best[r] = place if score < least else held
-            first[r] = min(least, score)
-    return best, first, second
 
 
 @kernel
@@ -345,20 +271,3 @@ def _costliest(x: Packed, norms: Any, labels: Any, counts: Any, centres: Any) ->
             if cost > most:
                 best, most = i, cost
     return best
-
-
-def least_and_margin(costs: Floats) -> tuple[Ints, Floats]:
-    """Each row's cheapest column, and 1 - its cost / the next cheapest."""
-    labels, margins = np.empty(len(costs), np.int32), np.empty(len(costs), np.float32)
-    _least_and_margin(pack(costs), labels, margins)
-    return labels, margins
-
-
-@kernel
-def _least_and_margin(costs: Any, labels: Any, margins: Any) -> None:
-    zeros = np.zeros(costs.shape[1], np.float32)
-    for start in range(0, len(costs), TILE):
-        best, first, second = _two_least(costs[start : start + TILE], np.float32(1), zeros)
-        for r in range(len(best)):
-            labels[start + r] = best[r]
-            margins[start + r] = 1 - np.maximum(first[r], 0) / second[r] if second[r] > 0 else 0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from viewfuse_engine.arrays import Floats, Ints, Sparse
-from viewfuse_engine.solvers import lloyd
+from viewfuse_engine.solvers.centres import squared_distances, totals
 
 # Clusters with at least this separation are distinct.
 DISTINCT = 4.2
@@ -41,8 +41,8 @@ def between(x: Floats, labels: Ints) -> Floats:
     # As if its centre were found without the sample, or small clusters in many dimensions would always look apart.
     own = squared[np.arange(len(x)), labels] * np.square(sizes / np.maximum(sizes - 1, 1))[labels]
     margins = squared - own.astype(np.float32)[:, None]
-    mean = lloyd.totals(margins, labels, k)[0] / sizes[:, None]
-    spread = lloyd.totals(np.square(margins - mean.astype(np.float32)[labels]), labels, k)[0]
+    mean = totals(margins, labels, k)[0] / sizes[:, None]
+    spread = totals(np.square(margins - mean.astype(np.float32)[labels]), labels, k)[0]
     pooled = (spread + spread.T) / np.maximum(sizes + sizes[:, None] - 2, 1)
     apart = (mean + mean.T) / np.sqrt(pooled + 1e-12) * (1 - 1 / np.minimum(sizes, sizes[:, None]))
     np.fill_diagonal(apart, np.inf)
@@ -58,5 +58,5 @@ def least(x: Floats, labels: Ints) -> float:
 def _to_centres(x: Floats, labels: Ints) -> tuple[Ints, Floats, Floats]:
     """Labels without gaps, each row's squared distance to each centre, and the clusters' sizes."""
     labels = np.unique(labels, return_inverse=True)[1]
-    sums, sizes = lloyd.totals(x, labels, labels.max() + 1)
-    return labels, lloyd.squared_distances(x, sums / sizes[:, None]), sizes
+    sums, sizes = totals(x, labels, labels.max() + 1)
+    return labels, squared_distances(x, sums / sizes[:, None]), sizes

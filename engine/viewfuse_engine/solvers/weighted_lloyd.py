@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from viewfuse_engine.arrays import Floats, Ints, Matrix
-from viewfuse_engine.solvers import lloyd
+from viewfuse_engine.solvers.centres import least_and_margin, means, squared_distances
 from viewfuse_engine.solvers.rows import squared_norms
 
 
@@ -21,13 +21,13 @@ class Clustering:
     def recentre(self, weights: Floats | None = None) -> None:
         """Move the centres to their members' means. `weights` has a row a view and a column a sample."""
         self.centres = [
-            lloyd.means(block, self.labels, self.centres[v], None if weights is None else weights[v])
+            means(block, self.labels, self.centres[v], None if weights is None else weights[v])
             for v, block in enumerate(self.blocks)
         ]
 
     def distances(self, v: int) -> Floats:
         """Squared, from each sample to each centre of view v."""
-        return lloyd.squared_distances(self.blocks[v], self.centres[v], self._norms[v])
+        return squared_distances(self.blocks[v], self.centres[v], self._norms[v])
 
     def all_distances(self) -> Floats:
         return np.stack([self.distances(v) for v in range(len(self.blocks))])
@@ -90,7 +90,7 @@ def cheapest(costs: Floats, left_out: Callable[[], Floats | float] = lambda: 0.0
 
     `left_out` gives the part of each row's cost that is the same for every cluster.
     """
-    labels = lloyd.least_and_margin(costs)[0]
+    labels = least_and_margin(costs)[0]
     sizes = np.bincount(labels, minlength=costs.shape[1])
     if not sizes.all():
         own = costs.min(axis=1) + left_out()

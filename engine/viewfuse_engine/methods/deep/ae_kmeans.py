@@ -39,7 +39,7 @@ def fit(problem: Problem, params: Params) -> Fit:
     def recluster() -> float:
         nonlocal partition, targets
         codes, before = on_codes.on_host(trainer.apply(nets.standardised().encode)), partition
-        partition = solvers.lloyd.refine(codes, solvers.lloyd.means(codes, before.labels, before.centres))
+        partition = solvers.lloyd.refine(codes, solvers.centres.means(codes, before.labels, before.centres))
         targets = trainer.put(partition.centres[partition.labels])
         return float((partition.labels != before.labels).mean())
 

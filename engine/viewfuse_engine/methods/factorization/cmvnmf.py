@@ -13,6 +13,7 @@ from viewfuse_engine.methods.declaration import Fit, Method, Problem, Shape
 from viewfuse_engine.methods.on_factors import NonNegativeParams
 from viewfuse_engine.methods.on_links import Ties
 from viewfuse_engine.methods.parts import embedded_bytes, fixed_weights
+from viewfuse_engine.methods.top_features import top_features
 from viewfuse_engine.placement.fold_in import directions
 
 
@@ -37,7 +38,7 @@ def fit(problem: Problem, params: Params) -> Fit:
     fit, centres = on_factors.clustered(problem, params, on_links.averaged(problem, ws), axes, weights)
     labels = [solvers.lloyd.assign(directions(w, axes), centres) for w in ws]
     fit = replace(fit, view_labels={view.name: own for view, own in zip(problem.views, labels, strict=True)})
-    return on_factors.extended(fit, {"bases": on_factors.top_features(problem.views, ws, labels, bases)})
+    return on_factors.extended(fit, {"bases": top_features(problem.views, ws, labels, bases)})
 
 
 def factorized(

@@ -17,6 +17,7 @@ from viewfuse_engine.methods.declaration import Fit, Method, Problem
 from viewfuse_engine.methods.on_factors import NonNegativeParams
 from viewfuse_engine.methods.on_layers import LayerParams
 from viewfuse_engine.methods.parts import fixed_weights
+from viewfuse_engine.methods.top_features import top_features
 from viewfuse_engine.placement.fold_in import directions
 
 
@@ -59,7 +60,7 @@ def fit(problem: Problem, params: Params) -> Fit:
         groups.append(layer.argmax(axis=0)[groups[-1]])
     top, labels = _product(layers), groups[-1].astype(np.int32)
     outputs = {
-        "bases": on_factors.top_features(problem.views, [top] * len(bases), [labels] * len(bases), bases),
+        "bases": top_features(problem.views, [top] * len(bases), [labels] * len(bases), bases),
         "layers": {"sample": np.arange(problem.n)}
         | {f"layer_{i + 1}": own for i, own in enumerate(groups[:-1])},
     }

@@ -52,5 +52,5 @@ METHOD = Method(
     capabilities=on_factors.capabilities(missing_views=True, view_weights=True),
     recipe=on_factors.recipe,
     fit=fit,
-    memory=lambda shape, params: on_factors.memory(shape, params),
+    memory=on_factors.memory,
 )

@@ -41,10 +41,10 @@ def fit(problem: Problem, params: Params) -> Fit:
 def update_view(state: "solvers.weighted_lloyd.Clustering", labels: Ints, v: int, spherical: bool) -> float:
     """New centres for view v from the other views' labels, then its own labels. Gives its error per sample."""
     votes = solvers.weighted_lloyd.votes(np.delete(labels, v, axis=0), state.k)
-    centres = solvers.lloyd.soft_means(state.blocks[v], votes, state.centres[v])
+    centres = solvers.centres.soft_means(state.blocks[v], votes, state.centres[v])
     state.centres[v] = solvers.rows.unit_rows(centres) if spherical else centres
     distances = state.distances(v)
-    labels[v] = solvers.lloyd.least_and_margin(distances)[0]
+    labels[v] = solvers.centres.least_and_margin(distances)[0]
     # Between rows of length 1, half the squared distance is 1 - the cosine.
     return float(distances[np.arange(len(distances)), labels[v]].mean(dtype=np.float64)) / (1 + spherical)
 
@@ -53,7 +53,7 @@ def _consensus(blocks: Sequence[Matrix], labels: Ints, centres: list[Floats]) ->
     """The means of the samples on which all views agree; for a cluster with none, of those most views give it."""
     votes = solvers.weighted_lloyd.votes(labels, len(centres[0]))
     members = ((votes == votes.max(axis=0)) & (votes > 0)).astype(np.float32)
-    return [solvers.lloyd.soft_means(x, members, own) for x, own in zip(blocks, centres, strict=True)]
+    return [solvers.centres.soft_means(x, members, own) for x, own in zip(blocks, centres, strict=True)]
 
 
 METHOD = Method(

@@ -49,7 +49,9 @@ def fit(problem: Problem, params: Params) -> Fit:
             acting = weights / [w.shape[1] for w in axes]
             parts = zip(blocks, axes, centres, acting / acting.max(), strict=True)
             state.relabel(
-                np.sum([float(a) * solvers.lloyd.squared_distances(x @ w, c) for x, w, c, a in parts], axis=0)
+                np.sum(
+                    [float(a) * solvers.centres.squared_distances(x @ w, c) for x, w, c, a in parts], axis=0
+                )
             )
             state.recentre()
         # The rule projects rows that are not centred, so the centres take up the offset.

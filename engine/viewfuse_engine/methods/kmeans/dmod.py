@@ -39,7 +39,7 @@ def fit(problem: Problem, params: Params) -> Fit:
         for _ in sweeps(problem.monitor, params.max_iter, params.tol):
             coupling = beta * coupling_costs(translations(labels, k))
             for v, block in enumerate(blocks):
-                state.centres[v] = solvers.lloyd.means(block, labels[v], state.centres[v], 1 / residuals[v])
+                state.centres[v] = solvers.centres.means(block, labels[v], state.centres[v], 1 / residuals[v])
             distances = state.smooth_distances()
             for v in range(count):
                 relabel_view(labels, v, distances[v], coupling)

@@ -61,7 +61,7 @@ def _cluster_means(scores: list[Floats], count: int, problem: Problem) -> list[F
     joined = np.hstack(scores)
     shared = joined @ solvers.eigen.right_singular(joined, max(count - 1, 1))[1].astype(np.float32)
     labels = solvers.lloyd.kmeans(shared, count, problem.seed, monitor=problem.monitor).labels
-    return [solvers.lloyd.means(z, labels, np.zeros((count, z.shape[1]), np.float32)).T for z in scores]
+    return [solvers.centres.means(z, labels, np.zeros((count, z.shape[1]), np.float32)).T for z in scores]
 
 
 def memory(shape: Shape, params: Params) -> int:

@@ -42,9 +42,9 @@ def _activity(model: Model, labels: Ints) -> Floats:
     """Views x clusters, each with a peak of 1: the model's links inside a cluster, or its distance from the mean."""
     (u, b), loadings = model.decomposition.factors, model.decomposition.loadings
     empty = np.zeros((labels.max() + 1, u.shape[1]), np.float32)
-    centres = solvers.lloyd.means(u, labels, empty)
+    centres = solvers.centres.means(u, labels, empty)
     if model.params.tensor == "graphs":
-        levels = np.maximum(loadings @ (centres * solvers.lloyd.means(b, labels, empty)).T, 0)
+        levels = np.maximum(loadings @ (centres * solvers.centres.means(b, labels, empty)).T, 0)
     else:
         scores = loadings[:, None] * centres
         levels = np.sqrt(np.abs((scores @ (b.T @ b) * scores).sum(axis=2)))
