@@ -79,7 +79,7 @@ def report(labels: Path, customers: Path) -> None:
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1])
+    folder = Path(sys.argv[1] if len(sys.argv) > 1 else sys.exit(__doc__))
     with Client() as client:
         fit(client, write_exports(folder / "history", 1, 900), folder / "labels.parquet")
         report(folder / "labels.parquet", folder / "history" / "customers.csv")

@@ -102,8 +102,13 @@ def is_square(table: Table) -> bool:
     rows, width = table.shape
     if width not in (rows, rows + 1) or edges.named_ends(table):
         return False
-    if rows > _MAX_EDGE_COLUMNS or (width == rows and all(map(str.isdigit, table.columns))):
+    if rows > _MAX_EDGE_COLUMNS:
         return True
+    if width == rows and all(map(str.isdigit, table.columns)):
+        texts = [text for column in table.columns.values() for text in cells.distinct(column).values]
+        return all(
+            spelling.is_missing_number(text) or numbers.readings(text) != (None, None) for text in texts
+        )
     first, *rest = table.columns
     return set(cells.as_text(table.columns[first]).to_pylist()) == set(rest)
 

@@ -43,6 +43,8 @@ def connected(url: str | None, api_key: str | None = None) -> Iterator["Client"]
     try:
         with Client(url, api_key, RETRY_SECONDS) as client:
             yield client
+    except BrokenPipeError:
+        raise  # Typer ends quietly, as after `| head`.
     except (ViewfuseError, OSError) as error:
         raise SystemExit(f"Error: {plain(error)}") from None
 

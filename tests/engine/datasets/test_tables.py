@@ -1,6 +1,7 @@
 """Ids, column types, splits, long tables and edge lists."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -211,6 +212,30 @@ def test_a_layer_or_time_column_makes_a_view_a_layer():
 def test_a_negative_edge_is_refused_by_name():
     with f.refused("negative_weight", "-2", row=3, column="weight", view="g"):
         f.upload({"g.csv": "source,target,weight\na,b,1\nb,c,-2\n"})
+
+
+def test_edges_with_further_columns_need_a_kind():
+    calls = {"g.csv": "source,target,note,cell\na,b,x,p\nb,c,y,q\nc,d,x,p\n"}
+    with f.refused("ambiguous_table", "'note'", "`kind`"):
+        f.upload(calls)
+    assert f.records(f.upload(calls, views={"g": {"kind": "graph"}}))["b"] == {"a": 1, "c": 1}
+    assert len(f.records(f.upload(calls, views={"g": {"kind": "features"}}))) == 3
+    stays = "from,to,price\n2024-01-01,2024-01-05,3\n2024-01-05,2024-01-09,4\n"
+    assert f.upload({"stays.csv": stays}).dataset.views[0].kind == "features"
+
+
+@pytest.mark.parametrize("edges", [[["a", "b"], ["b", "c"]], [["a", "b", 1], ["b", "c", 1], ["d", "c", 1]]])
+def test_as_many_edges_as_columns_are_no_matrix(edges):
+    posted = f.post({"views": {"g": {"kind": "graph", "data": edges}}})
+    uploaded = f.upload({"g.csv": f.csv(edges)}, views={"g": {"kind": "graph", "header": False}})
+    assert f.records(posted)["b"] == f.records(uploaded)["b"] == {"a": 1, "c": 1}
+
+
+def test_the_manuals_json_body_is_read():
+    page = (Path(__file__).parents[3] / "docs" / "data.md").read_text()
+    found = f.post(page.split("```json")[1].split("```")[0].encode())
+    assert f.records(found, "usage") == {"a": {"0": 1.5, "1": 2}, "c": {"0": 3}}
+    assert f.records(found, "calls")["b"] == {"a": 1, "c": 1}
     links = np.ones((4, 4))
     links[2, 1] = -1
     with f.refused("negative_weight", row=3, column="1", view="g"):

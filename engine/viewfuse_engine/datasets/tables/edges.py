@@ -14,7 +14,7 @@ from viewfuse_engine.datasets import graphs
 from viewfuse_engine.datasets.options import ViewOptions
 from viewfuse_engine.datasets.piece import Findings, Keys, Piece
 from viewfuse_engine.datasets.source import Budget, Table, listed
-from viewfuse_engine.datasets.tables import cells, identity
+from viewfuse_engine.datasets.tables import cells, dates, identity
 from viewfuse_engine.datasets.tables.columns import Reading
 from viewfuse_engine.datasets.tables.selection import Names
 
@@ -57,11 +57,20 @@ def is_edge_list(table: Table, asked: ViewOptions) -> bool:
         or (ends := named_ends(table)) is None
     ):
         return False
-    rest = [name for name in table.columns if name not in ends and name not in identity.row_numbers(table)]
-    if not all(_WEIGHT.fullmatch(name) or _LAYER.fullmatch(name) or _TIME.fullmatch(name) for name in rest):
-        return False
     source, target = (cells.encoded(table.columns[name].slice(0, 100_000))[0] for name in ends)
-    return bool(pc.any(pc.is_in(source, target)).as_py())
+    shared = source.filter(pc.is_in(source, target))[:20].to_pylist()
+    if not any(text and not dates.is_date(text) for text in shared):
+        return False
+    rest = [name for name in table.columns if name not in ends and name not in identity.row_numbers(table)]
+    if others := [
+        name for name in rest if not any(role.fullmatch(name) for role in (_WEIGHT, _LAYER, _TIME))
+    ]:
+        text = (
+            f"{ends[0]!r} and {ends[1]!r} look like the ends of edges, but it also has {listed(others, 3)}. "
+            "Set `kind` to 'graph' if each row is a link, or to 'features' if each row is a sample."
+        )
+        raise table.fault("ambiguous_table", text)
+    return True
 
 
 def roles(reading: Reading, asked: ViewOptions, budget: Budget, findings: Findings) -> Roles:
