@@ -84,9 +84,10 @@ def _common_terms(data: Sparse) -> Ints:
 
 
 def _cells(data: Matrix, columns: Ints) -> Floats:
-    """A small dense block, however large or sparse the view."""
+    """A small dense block, however large or sparse the view. It lies by column, as that is how it is read."""
     rows = draw(np.arange(data.shape[0]), int(np.clip(MAX_CELLS // max(len(columns), 1), MIN_ROWS, MAX_ROWS)))
-    return data[np.ix_(rows, columns)] if isinstance(data, np.ndarray) else data[rows][:, columns].toarray()
+    block = data[np.ix_(rows, columns)] if isinstance(data, np.ndarray) else data[rows][:, columns].toarray()
+    return np.asfortranarray(block)
 
 
 def _count(cells: Floats, marks: Floats, is_category: Bools) -> tuple[Ints, Ints]:
@@ -95,7 +96,8 @@ def _count(cells: Floats, marks: Floats, is_category: Bools) -> tuple[Ints, Ints
     The tests are: below each mark, at most each mark (for a category, both mean equal to it), and missing.
     """
     below, at_most = (
-        test(cells, marks[:, None]).sum(axis=1, dtype=np.int16) for test in (np.less, np.less_equal)
+        np.array([test(cells, mark).sum(axis=0, dtype=np.int16) for mark in marks])
+        for test in (np.less, np.less_equal)
     )
     missing, equal = np.isnan(cells).sum(axis=0), at_most - below
     hits = np.vstack([np.where(is_category, equal, below), np.where(is_category, equal, at_most), missing])
