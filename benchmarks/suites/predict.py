@@ -24,6 +24,8 @@ def run(bench: Bench) -> None:
     with service() as running:
         dataset_id = running.upload(fitted)
         job_id = running.api.run(dataset_id, n_clusters=fitted.k)
+        if bench.wants("one row"):
+            _one_row(bench, running, job_id, _rows(everyone, FITTED, 1))
         for new in (_rows(everyone, FITTED, n) for n in SIZES if bench.wants("auto, interfaces")):
             floor = Beside(
                 "floor", "the model", measure(partial(model.predict, bare.views(new), new.n, Monitor()))
@@ -35,8 +37,6 @@ def run(bench: Bench) -> None:
             bench.figures.add(
                 "auto, by dataset id", new.n, _by_id(running, job_id, running.upload(new)), floor
             )
-        if bench.wants("one row"):
-            _one_row(bench, running, job_id, _rows(everyone, FITTED, 1))
         _every_method(bench, running, everyone)
 
 

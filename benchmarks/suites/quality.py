@@ -25,6 +25,8 @@ PEERS = {
 # Where there is no record of a peer, it is run: mvlearn's co-training takes minutes on a larger set, and its
 # k-means takes exactly two views.
 RUN_ON = {"mvlearn-cotrain": lambda data: data.n <= 700, "mvlearn-kmeans": lambda data: len(data.views) == 2}
+# A method that takes only a few views gets the widest; or of the digits, Fourier coefficients and pixels, as is usual.
+PREFERRED_VIEWS = {"handwritten": [0, 3, 5, 1, 2, 4]}
 # Methods with a limit on samples take minutes on larger sets.
 QUADRATIC_ROWS = 2_500
 
@@ -44,7 +46,9 @@ def run(bench: Bench) -> None:
     print("The sets of each kind:", {kind: int((kinds == kind).sum()) for kind in KINDS})
     for method, scores in ours.items():
         means = {kind: _mean(scores[kinds == kind]) for kind in KINDS}
-        by_kind.add(method, means | {"all": _mean(scores), "sets": np.isfinite(scores).sum()})
+        # Methods take different sets, so only the gap on the same sets compares them all.
+        gap = _mean(scores - ours.get("auto", np.nan))
+        by_kind.add(method, means | {"sets": np.isfinite(scores).sum(), "less auto": gap})
 
     beside = Scores("quality-beside-peers")
     for method in ours.keys() & PEERS.keys():
@@ -58,15 +62,16 @@ def run(bench: Bench) -> None:
 def _scores(running: Service, methods: list[dict], data: Labelled) -> dict[str, float]:
     """NaN where a method does not take the set. The jobs run side by side, as none is timed."""
     dataset_id, jobs = running.upload(data), {}
-    # A method that takes only a few views gets the widest.
-    widest = sorted(range(len(data.views)), key=lambda v: -data.views[v].shape[1])
+    preferred = PREFERRED_VIEWS.get(data.name) or sorted(
+        range(len(data.views)), key=lambda v: -data.views[v].shape[1]
+    )
     for method in methods:
         can = method["capabilities"]
         spec = {
             "dataset_id": dataset_id,
             "method": method["id"],
             "n_clusters": None if can["n_clusters"] == "finds" else data.k,
-            "views": [f"v{v:02}" for v in sorted(widest[: can["max_views"]])],
+            "views": [f"v{v:02}" for v in sorted(preferred[: can["max_views"]])],
         }
         if not can["max_samples"] or data.n <= QUADRATIC_ROWS:
             with suppress(Refused):

@@ -42,7 +42,10 @@ class Dataset:
         )
 
     def save(self, folder: Path) -> None:
-        pq.write_table(pa.table({"id": self.ids}), folder / "ids.parquet", use_dictionary=False)
+        # Every job reads them, and unpacking would take five times as long as the rest of that.
+        pq.write_table(
+            pa.table({"id": self.ids}), folder / "ids.parquet", use_dictionary=False, compression="none"
+        )
         stored.save({name: value for name, value in vars(self).items() if name != "ids"}, folder, "data")
 
     @classmethod
