@@ -7,13 +7,14 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.measuring import Measure, measure
 
-RETRY_SECONDS = 3
+RETRY_SECONDS = 10
 
 
 def at_best(call: Callable[[], Any]) -> Measure:
-    """Small problems are often quicker on one thread, so a quick call is tried that way too."""
+    """A quick call is repeated, as a first use of much memory is slow, and is also tried on one thread."""
     runs = [measure(call)]
     if runs[0].seconds < RETRY_SECONDS:
+        runs.append(measure(call))
         with threadpool_limits(1):
             runs.append(measure(call))
     return min(runs, key=lambda run: run.seconds)

@@ -26,7 +26,7 @@ PEERS = {
 # k-means takes exactly two views.
 RUN_ON = {"mvlearn-cotrain": lambda data: data.n <= 700, "mvlearn-kmeans": lambda data: len(data.views) == 2}
 # A method that takes only a few views gets the widest; or of the digits, Fourier coefficients and pixels, as is usual.
-PREFERRED_VIEWS = {"handwritten": [0, 3, 5, 1, 2, 4]}
+PREFERRED_VIEWS = {"handwritten": [0, 3, 1, 2, 4, 5]}
 # Methods with a limit on samples take minutes on larger sets.
 QUADRATIC_ROWS = 2_500
 
