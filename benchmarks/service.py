@@ -15,7 +15,7 @@ from benchmarks.inputs import Labelled, curved_mixture
 from benchmarks.interfaces import ByClient, ByCommand, ByHttp, Interface
 from benchmarks.measuring import REPEATS, Measure, measure
 from tests import stack
-from tests.stack import Api, Processes
+from tests.stack import Api
 
 
 class Service:
@@ -27,8 +27,7 @@ class Service:
 
     def measure(self, call: Callable[[], Any], **options: Any) -> Measure:
         """The memory is that of the service's busiest process."""
-        parts: Processes = self.api.parts
-        return measure(call, [part.pid for part in parts.all()], **options)
+        return measure(call, [part.pid for part in self.api.parts.all()], **options)
 
     def save(self, data: Labelled) -> list[Path]:
         """A file a view, named v00, v01, ..."""

@@ -106,9 +106,7 @@ def is_square(table: Table) -> bool:
         return True
     if width == rows and all(map(str.isdigit, table.columns)):
         texts = [text for column in table.columns.values() for text in cells.distinct(column).values]
-        return all(
-            spelling.is_missing_number(text) or numbers.readings(text) != (None, None) for text in texts
-        )
+        return all(map(numbers.is_number_or_missing, texts))
     first, *rest = table.columns
     return set(cells.as_text(table.columns[first]).to_pylist()) == set(rest)
 

@@ -43,14 +43,16 @@ class Numbers:
 
     def apply(self, data: Floats) -> Floats:
         values = self.measure(data)
-        missing = None if self.axes is None else np.isnan(values)
+        if self.axes is None:
+            solvers.columns.standardise(values, self.fill, self.centre, self.factor)
+            return values
+        missing = np.isnan(values)
         solvers.columns.standardise(values, self.fill, self.centre, self.factor)
-        if missing is not None and self.axes is not None:
-            rows = np.flatnonzero(missing.any(axis=1))
-            holed, holes = values[rows], missing[rows]
-            for _ in range(FILL_PASSES):
-                holed = np.where(holes, holed @ self.axes @ self.axes.T, holed)
-            values[rows] = holed
+        rows = np.flatnonzero(missing.any(axis=1))
+        holed, holes = values[rows], missing[rows]
+        for _ in range(FILL_PASSES):
+            holed = np.where(holes, holed @ self.axes @ self.axes.T, holed)
+        values[rows] = holed
         return values
 
     def measure(self, data: Floats) -> Floats:

@@ -95,11 +95,15 @@ def ratio_affinity(graph: Matrix) -> Matrix:
 def mixed(graphs: Sequence[Matrix], weights: Floats) -> Matrix:
     """The weighted mean: dense if any graph is."""
     shares = (weights / weights.sum()).astype(np.float32)
-    parts = [graph * share for graph, share in zip(graphs, shares, strict=True)]
-    # In pairs: a running sum would copy all its links again for each graph.
-    while len(parts) > 1:
-        parts.append(parts.pop(0) + parts.pop(0))
-    return parts[0]
+    return _summed(graphs, shares)
+
+
+def _summed(graphs: Sequence[Matrix], shares: Floats) -> Matrix:
+    """By halves: a running sum would copy all its links again for each graph."""
+    if len(graphs) == 1:
+        return graphs[0] * shares[0]
+    half = (len(graphs) + 1) // 2
+    return _summed(graphs[:half], shares[:half]) + _summed(graphs[half:], shares[half:])
 
 
 class Mixture:

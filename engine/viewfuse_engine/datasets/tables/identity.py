@@ -86,7 +86,7 @@ def _holds_ids(table: Table, name: str, others: Sequence[Table]) -> bool:
     is_shared = _is_found_elsewhere(name, head, others)
     if any(map(dates.is_date, head)):
         return (is_shared or hinted) and _variety(column) == 1
-    numeric = sum(numbers.readings(text) != (None, None) or spelling.is_missing_number(text) for text in head)
+    numeric = sum(map(numbers.is_number_or_missing, head))
     if 2 * numeric >= len(head):
         if not all(text.lstrip("-").isdigit() for text in head):
             return False

@@ -78,6 +78,10 @@ def readings(text: str) -> tuple[float | None, float | None]:
     )
 
 
+def is_number_or_missing(text: str) -> bool:
+    return readings(text) != (None, None) or spelling.is_missing_number(text)
+
+
 def parse_plain(column: Any, marks: Marks) -> Any | None:
     """The quick way, for a column of nothing but bare numbers and missing cells."""
     head = [
